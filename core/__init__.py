@@ -1,0 +1,1 @@
+"""Wire types, camera geometry and errors, on numpy, pydantic and Pillow alone."""

@@ -1,0 +1,1 @@
+"""What a push does: the contact sweep, the learned corrections and their training."""

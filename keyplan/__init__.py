@@ -1,0 +1,1 @@
+"""Open-vocabulary push planning for tabletop robots."""

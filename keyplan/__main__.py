@@ -1,0 +1,5 @@
+"""`python -m keyplan`."""
+
+from keyplan.cli.main import main
+
+main()

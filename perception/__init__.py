@@ -1,0 +1,1 @@
+"""From a frame to objects, keypoints and particles, and from one frame to the next."""

@@ -1,0 +1,1 @@
+"""HTTP, the store, the workers and the web console."""

@@ -1,0 +1,1 @@
+"""Simulated tabletops: physics, rendering and a robot behind the daemon's interfaces."""
