@@ -1,0 +1,137 @@
+"""Plans: one picture in, pushes out."""
+
+import logging
+from typing import Annotated, Literal
+
+from anyio import to_thread
+from fastapi import APIRouter, File, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from keyplan.core.decode import decode_frame, parse_setup
+from keyplan.core.validation import parse_json, validate
+from keyplan.core.wire import Plan, Task
+from keyplan.service.context import Served, Service
+from keyplan.service.routes.common import (
+    BYTES,
+    ENDED,
+    Cursor,
+    Key,
+    Limit,
+    Wait,
+    gives,
+    picture_response,
+    read_upload,
+    takes,
+)
+from keyplan.service.settings import MAX_JSON_BYTES
+from keyplan.service.store.ledger import JobId
+from keyplan.service.store.records import Page
+
+router = APIRouter(prefix="/plans", tags=["plans"])
+log = logging.getLogger(__name__)
+
+
+class PlanForm(BaseModel):
+    """An unknown field is refused, since a misspelt `avoid` would otherwise be ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    image: UploadFile = Field(description="JPEG, PNG, WebP, TIFF or BMP.")
+    instruction: str | None = Field(default=None, description="At most 2,000 characters.")
+    targets: str | UploadFile | None = Field(default=None, description="JSON, in place of an instruction.")
+    depth: UploadFile | None = Field(default=None, description="16-bit PNG or TIFF, or `.npy`.")
+    setup: str | UploadFile | None = Field(default=None, description="JSON: the camera, workspace and tool.")
+    avoid: list[str] = Field(default=[], description='Not to be touched: "the blue cube". Repeatable.')
+    tolerance: float | None = Field(default=None, description="Metres within which a target holds.")
+    seed: int = 0
+
+
+def _content(field: str | UploadFile | None) -> str | bytes | None:
+    return field if field is None or isinstance(field, str) else field.file.read(MAX_JSON_BYTES + 1)
+
+
+def _task(form: PlanForm) -> Task:
+    fields = form.model_dump(include={"instruction", "tolerance", "seed"})
+    fields["avoid"] = [phrase for phrase in form.avoid if phrase.strip()]
+    if setup := _content(form.setup):
+        fields["setup"] = parse_setup(setup)
+    if targets := _content(form.targets):
+        fields["targets"] = parse_json(targets, "The targets field", "invalid_request")
+    return validate(Task, fields, "The request", "invalid_request")
+
+
+def _read(service: Service, plan_id: str) -> Plan:
+    stage = service.runner.stage(JobId("plan", plan_id))
+    plan = service.records.plan(plan_id)
+    plan.stage = stage if plan.status == "running" else None
+    return plan
+
+
+def _accept(service: Service, form: PlanForm, key: str | None) -> Plan:
+    task = _task(form)
+    service.intake.check_room_for_plan(key)
+    upload = read_upload(form.image, form.depth)
+    decode_frame(upload.image, upload.depth, task.setup)
+    plan_id, new = service.intake.add_plan(task, upload, key)
+    plan = _read(service, plan_id)
+    if new:
+        log.info("plan %s was accepted", plan_id)
+        service.runner.submit(JobId("plan", plan_id))
+    return plan
+
+
+@router.post("", status_code=202, dependencies=takes("multipart/form-data"))
+async def create_plan(form: Annotated[PlanForm, File()], service: Served, response: Response, key: Key = None) -> Plan:
+    """Answers once the plan is stored. From then on it runs to its end, across a crash too."""
+    plan = await to_thread.run_sync(_accept, service, form, key, limiter=service.plan_uploads)
+    response.headers["Location"] = f"/v1/plans/{plan.id}"
+    return plan
+
+
+@router.get("")
+def list_plans(service: Served, limit: Limit = 50, cursor: Cursor = None) -> Page[Plan]:
+    """Newest first."""
+    return service.records.plans(limit, cursor)
+
+
+@router.get("/{plan_id}")
+async def get_plan(plan_id: str, service: Served, wait: Wait = 0) -> Plan:
+    return await service.signals.poll(plan_id, wait, lambda: _read(service, plan_id), lambda plan: plan.status in ENDED)
+
+
+@router.post("/{plan_id}/cancel")
+def cancel_plan(plan_id: str, service: Served) -> Plan:
+    """Stops the work. A plan that has ended stays as it is."""
+    service.cancel("plan", plan_id)
+    return _read(service, plan_id)
+
+
+@router.delete("/{plan_id}", status_code=204)
+def delete_plan(plan_id: str, service: Served) -> None:
+    """Stops the work, and removes the plan with its pictures."""
+    service.delete("plan", plan_id)
+
+
+@router.get("/{plan_id}/preview.png", **gives("image/png"))
+def get_plan_preview(plan_id: str, service: Served) -> Response:
+    """Keypoints, targets, pushes and the predicted result, drawn on the picture."""
+    return Response(service.records.file("plan", plan_id, 0, "preview"), media_type="image/png")
+
+
+@router.get("/{plan_id}/picture.jpg", **gives("image/jpeg"))
+async def get_plan_picture(plan_id: str, service: Served) -> Response:
+    """The plain picture, upright and at most 1280 px long. `Upload-Size` is the size that pixels refer to."""
+    return await to_thread.run_sync(
+        lambda: picture_response(service.records.file("plan", plan_id, 0, "image")), limiter=service.drawing
+    )
+
+
+@router.get("/{plan_id}/request")
+def get_plan_request(plan_id: str, service: Served) -> Task:
+    return service.records.request("plan", plan_id)
+
+
+@router.get("/{plan_id}/{file}", **gives(BYTES))
+def get_plan_file(plan_id: str, file: Literal["image", "depth"], service: Served) -> Response:
+    """The file as it was sent."""
+    return Response(service.records.file("plan", plan_id, 0, file), media_type=BYTES)

@@ -1,0 +1,1 @@
+"""Plans, episodes, their pictures and the robots, in SQLite or PostgreSQL."""

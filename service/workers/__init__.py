@@ -1,0 +1,1 @@
+"""Runs stored plans and steps through the pipeline, off the event loop."""

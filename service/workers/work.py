@@ -1,0 +1,68 @@
+"""A unit of work and who does it. Both kinds of work can be pickled, so a worker may be in another process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from keyplan.core.frame import Frame
+from keyplan.core.wire import EpisodeRequest, Status, Task
+from keyplan.service.store.intake import Upload
+from keyplan.service.store.ledger import Outcome
+
+if TYPE_CHECKING:
+    from keyplan.planners.pipeline import Pipeline
+
+Progress = Callable[[str], None]
+Loader = Callable[[], "Pipeline"]
+
+
+@dataclass(frozen=True)
+class PlanWork:
+    task: Task
+    upload: Upload
+
+    def __call__(self, pipeline: "Pipeline", progress: Progress) -> Outcome:
+        done = pipeline.plan(self.task, self.upload.image, self.upload.depth, progress)
+        return Outcome("succeeded", None, done.result.model_dump_json(), done.scene.model_dump_json(), done.preview)
+
+
+@dataclass(frozen=True)
+class StepWork:
+    request: EpisodeRequest
+    state: str | None
+    n: int
+    frame: Frame
+
+    def __call__(self, pipeline: "Pipeline", progress: Progress) -> Outcome:
+        done = pipeline.step(self.request, self.state, self.n, self.frame, progress)
+        record = done.record
+        status: Status = record.status if record.status in ("succeeded", "failed") else "running"
+        return Outcome(status, record.error, record.model_dump_json(), done.state)
+
+
+Work = PlanWork | StepWork
+
+
+class WorkerLost(Exception):
+    """The worker's process died, with whatever it was doing."""
+
+
+class Worker(Protocol):
+    def load(self) -> None:
+        """Returns once the models are ready, at first or after the worker was lost."""
+
+    def run(self, work: Work, progress: Progress) -> Outcome:
+        """`progress` is called in this thread, and the work stands still until it returns."""
+
+
+class LocalWorker:
+    """The pipeline in this process."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def load(self) -> None:
+        self._pipeline = self._loader()
+
+    def run(self, work: Work, progress: Progress) -> Outcome:
+        return work(self._pipeline, progress)
