@@ -5,7 +5,7 @@ import numpy as np
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, polyline_distance, resample, signed_distance
 from keyplan.core.scene import SceneObject
-from keyplan.core.setup import Board, Stick
+from keyplan.core.setup import Board, Stick, Workspace
 from keyplan.simulation.shapes import rectangle
 
 
@@ -31,6 +31,10 @@ def rope_axis(rope: SceneObject) -> Floats:
 def gap(a: SceneObject, b: SceneObject) -> float:
     """The clearance between two footprints, negative where they overlap."""
     return min(float(distance_to(other, _samples(one)).min()) - one.radius for one, other in ((a, b), (b, a)))
+
+
+def within(thing: SceneObject, workspace: Workspace, margin: float) -> bool:
+    return bool(((workspace.low + margin <= thing.points) & (thing.points <= workspace.high - margin)).all())
 
 
 def tool_at(tool: Board | Stick, centre: Floats, direction: Floats) -> SceneObject:

@@ -1,5 +1,6 @@
 """A tabletop as plain data, which either engine can simulate and the renderer can draw. Metres, table at z = 0."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -11,6 +12,8 @@ from keyplan.core.setup import Board, Stick, Workspace
 
 WORKSPACE = Workspace(x=(0.23, 0.67), y=(-0.31, 0.31))
 ROPE_STEP = 0.015
+UPRIGHT = math.pi / 2
+"""The angle at which text, or anything else drawn with x right and y up, stands upright in the picture."""
 
 
 class Item(SceneObject):

@@ -75,6 +75,13 @@ def random_pile(rng: Generator, color: str = "brown", most: int = 300) -> Item:
     return items.grains(color, centres, radius)
 
 
+def varied(item: Item, rng: Generator) -> Item:
+    """The same item in another shade, and of another weight."""
+    rgb = np.clip(np.array(item.rgb) * rng.uniform(0.92, 1.06) + rng.uniform(-8, 8, 3), 0, 255)
+    physics = {"density": rng.uniform(450, 1200), "support": rng.uniform(0.6, 0.95)}
+    return item.model_copy(update={"rgb": tuple(rgb.astype(int).tolist()), **physics})
+
+
 def place(
     item: Item,
     others: Iterable[Item],
