@@ -1,7 +1,7 @@
 """A layout as a MuJoCo model.
 
-Rigid pieces and grains slide in x, y and z, and pieces also yaw, so nothing topples or rolls away. A piece stands on
-small feet, which alone touch the table; its walls reach below the table, so that contacts between pieces are level.
+Things slide in x, y and z, and all but grains also yaw, so nothing topples or rolls away. Pieces and ropes stand on
+small feet, which alone touch the table. A piece's walls reach below the table, so that its contacts are level.
 """
 
 import numpy as np
@@ -18,6 +18,9 @@ TIMESTEP = 0.005
 LINK = 0.018
 WALL = 0.06
 ARMATURE = 1e6
+HEAVY = 50
+"""Gravity is this many times stronger, and the table as many times more slippery, which leaves the drag as it is.
+MuJoCo's convex friction lifts whatever slides; at 1 g things hop, and slip on the tool far too easily."""
 FOOT = 0.003
 SLIDES = "".join(f'<joint type="slide" axis="{axis}"/>' for axis in ("1 0 0", "0 1 0", "0 0 1"))
 YAW = '<joint axis="0 0 1"/>'
@@ -40,13 +43,15 @@ def model_xml(layout: Layout) -> str:
     return f"""<mujoco>
       <compiler angle="radian"/>
       <size memory="64M"/>
-      <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" solver="{"CG" if grainy else "Newton"}"
-              iterations="30" tolerance="{tolerance}" sleep_tolerance="0.0005"><flag sleep="enable"/></option>
+      <option timestep="{TIMESTEP}" gravity="0 0 {-GRAVITY * HEAVY}"
+              integrator="implicitfast" cone="elliptic" solver="{"CG" if grainy else "Newton"}"
+              iterations="100" tolerance="{tolerance}" sleep_tolerance="0.0005"><flag sleep="enable"/></option>
       <default><geom solref="0.01 1" solimp="0.95 0.99 0.001" friction="{layout.mutual_friction}"/></default>
       <asset>{meshes}</asset>
       <worldbody>
         {_tool(layout)}
-        <geom type="plane" size="5 5 1" priority="1" friction="{layout.table_friction}" contype="0" conaffinity="2"/>
+        <geom type="plane" size="5 5 1" priority="1" friction="{layout.table_friction / HEAVY}" solimp="0.97 0.97 0.001"
+              contype="0" conaffinity="2"/>
         {"".join(builders[item.kind](item, layout) for item in solid)}
       </worldbody>
     </mujoco>"""
@@ -95,6 +100,10 @@ def _wall(name: str, part: Floats) -> str:
     )
 
 
+def _foot(place: ArrayLike, z: float) -> str:
+    return f'<geom size="{FOOT}" pos="{_text(place)} {z}" mass="0" contype="2" conaffinity="0"/>'
+
+
 def _piece(item: Item, _: Layout) -> str:
     """A rigid piece; an obstacle is one with no joints."""
     walls = "".join(_wall(f"{item.id}.{n}", part) for n, part in enumerate(_parts(item)))
@@ -104,7 +113,7 @@ def _piece(item: Item, _: Layout) -> str:
     mass = _body_mass(item)
     feet = feet_of(item)
     inertia = mass * float((feet**2).sum(axis=1).mean())
-    spheres = "".join(f'<geom size="{FOOT}" pos="{_text(foot)} {FOOT}" contype="2" conaffinity="0"/>' for foot in feet)
+    spheres = "".join(_foot(foot, FOOT) for foot in feet)
     return (
         f'{body}{SLIDES}{YAW}<inertial pos="0 0 0" mass="{mass}" diaginertia="{_text([inertia] * 3)}"/>{spheres}</body>'
     )
@@ -135,10 +144,11 @@ def _rope(item: Item, layout: Layout) -> str:
         if n:
             turn = headings[n] - headings[n - 1]
             xml += f'<body name="{item.id}.{n}" pos="{lengths[n - 1]} 0 0" euler="0 0 {turn}">'
-            xml += f'<joint axis="0 0 1" ref="{turn}" {hinge}/><joint axis="0 1 0" {hinge}/>'
+            xml += f'<joint axis="0 0 1" ref="{turn}" range="-1.4 1.4" {hinge}/>'
         else:
             xml += f'<body name="{item.id}.0" pos="{_text(joints[0])} {item.radius}" euler="0 0 {headings[0]}">'
-            xml += f'{SLIDES}{YAW}<joint axis="0 1 0"/>'
+            xml += SLIDES + YAW
         first, last = item.radius * (n == 0), length - item.radius * (n == len(lengths) - 1)
-        xml += f'<geom type="capsule" size="{item.radius}" fromto="{first} 0 0 {last} 0 0" mass="{mass}" contype="3"/>'
+        xml += f'<geom type="capsule" size="{item.radius}" fromto="{first} 0 0 {last} 0 0" mass="{mass}"/>'
+        xml += _foot((length * n / (len(lengths) - 1), 0), FOOT - item.radius)
     return xml + f'<site name="{item.id}" pos="{lengths[-1]} 0 0"/>' + "</body>" * len(lengths)

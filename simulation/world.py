@@ -25,7 +25,10 @@ class World(Engine):
         self._bodies = {item.id: np.flatnonzero(owners == item.id) for item in layout.items}
         self._memory = np.zeros(self._model.nq)
         for rope in (item for item in layout.items if item.kind == "rope"):
-            hinges = self._model.body_jntadr[self._bodies[rope.id][1:]]
+            links = self._bodies[rope.id]
+            # Equally soft contacts, so that every link carries the same share of the rope's weight.
+            self._model.body_invweight0[links, 0] = 1 / self._model.body_mass[links]
+            hinges = self._model.body_jntadr[links[1:]]
             self._memory[self._model.jnt_qposadr[hinges]] = rope.memory
         self._take_set()
         self._lift()
