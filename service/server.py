@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -20,6 +21,7 @@ from keyplan.service.guards import is_loopback
 from keyplan.service.settings import Settings
 from keyplan.service.store.database import Database
 from keyplan.service.telemetry import configure_logs
+from keyplan.service.workers.remote import ray_workers
 from keyplan.service.workers.work import Loader, LocalWorker, Worker
 
 if TYPE_CHECKING:
@@ -67,7 +69,9 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
-def _workers(settings: Settings, loader: Loader) -> list[Worker]:
+def _workers(settings: Settings, loader: Loader) -> Sequence[Worker]:
+    if settings.ray_address:
+        return ray_workers(settings.ray_address, settings.ray_workers, loader)
     return [LocalWorker(loader)]
 
 

@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     database_url: SecretStr | None = None
     ray_address: str | None = None
+    ray_workers: int | None = Field(default=None, ge=1)
     min_free_mib: int = Field(default=100, ge=0)
     """Uploads are refused below this much free disk, which leaves room for the results of accepted work."""
     drain_seconds: float = Field(default=25, ge=0)

@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from keyplan.core.decode import decode_frame
-from keyplan.core.errors import InputError, KeyplanError
+from keyplan.core.errors import FailureCode, KeyplanError
 from keyplan.core.frame import Frame
 from keyplan.core.wire import EpisodeRequest, Failure, Task
 from keyplan.service import telemetry
@@ -16,15 +16,11 @@ from keyplan.service.refusals import Refusal
 from keyplan.service.store.ledger import JobId, Ledger, Outcome, Started
 from keyplan.service.store.records import Records
 from keyplan.service.workers.slots import Slots, Ticket
-from keyplan.service.workers.work import PlanWork, StepWork, Work, Worker, WorkerLost
+from keyplan.service.workers.work import PlanWork, StepWork, Stopped, Work, Worker, WorkerLost
 
 MAX_TRIES = 3
 T = TypeVar("T")
 log = logging.getLogger(__name__)
-
-
-class Stopped(BaseException):
-    """Unwinds the pipeline when its job is cancelled or the server shuts down."""
 
 
 @dataclass(eq=False)
@@ -98,7 +94,7 @@ class Attempt:
         except WorkerLost:
             raise
         except KeyplanError as error:
-            return failure("internal" if isinstance(error, InputError) else error.code, error.detail)
+            return failure(error.code if error.code in get_args(FailureCode) else "internal", error.detail)
         except Exception as error:
             log.exception("failed unexpectedly")
             return failure("internal", f"The planner met a fault of its own ({type(error).__name__}); see its log.")

@@ -43,6 +43,10 @@ class StepWork:
 Work = PlanWork | StepWork
 
 
+class Stopped(BaseException):
+    """Unwinds the pipeline when its job is cancelled or the server shuts down."""
+
+
 class WorkerLost(Exception):
     """The worker's process died, with whatever it was doing."""
 
