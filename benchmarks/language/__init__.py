@@ -1,0 +1,1 @@
+"""Measures the interpreters, and makes the shipped examples."""

@@ -1,0 +1,1 @@
+"""From words to a goal: the goal language, and the interpreters that write it."""

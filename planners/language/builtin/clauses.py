@@ -1,0 +1,201 @@
+"""Cuts a sentence into clauses that the grammar reads and asides that do not matter, leaving no word over."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from keyplan.planners.language.builtin.chatter import Aside, names_things
+from keyplan.planners.language.builtin.grammar import Chart, Node, TooInvolved
+from keyplan.planners.language.builtin.lexicon import tag
+from keyplan.planners.language.builtin.spelling import Sentence
+
+FORMS = ("ban", "command", "wish", "state", "repeat", "mention", "fragment")
+ASIDE_COST, UNREAD_COST = 100, 100_000
+BREAKS_SPANNED = 6
+_WEAK_LINKS = ("to", "that", "next", "last", "second", "third")
+_SPATIAL = {
+    "area",
+    "part",
+    "HEADING",
+    "distance",
+    "figure",
+    "MANNER",
+    "ORIENTATION",
+    "angle",
+    "back",
+    "facing",
+    "VERBED",
+    "NOUN",
+    "NOUNS",
+}
+
+
+@dataclass(frozen=True)
+class Clause:
+    """`form` is one of FORMS, with its readings, likeliest first; or `aside`, or `unread`. `links` led up to it."""
+
+    form: str
+    text: str
+    links: frozenset[str]
+    readings: tuple[Node, ...]
+    sentence: Sentence
+    opens_sentence: bool
+
+
+Cover = tuple[int, tuple[Clause, ...]]
+Option = tuple[int, str, int, tuple[Node, ...]]
+
+
+def strain(reading: Node) -> int:
+    """How unlikely a reading is. In "put the cube on the left on the cross", the first place describes the cube."""
+    places = [
+        node
+        for node in reading.all("destination")
+        if reading.end > node.end
+        and any(child.start >= node.end and child.name != "ban" for child in reading.children)
+        and set(node.values("RELATION")) <= {"on", "in", "near", "above", "below"}
+    ]
+    weights = {"qualifier": 2, "early": 3, "WORD": 4, "glyph": 1, "source": 1, "thing": 1, "mover": 1}
+    headless = sum(node.name == "thing" and not node.one("NOUN", "NOUNS", "PRONOUN") for node in reading.walk())
+    return 4 * len(places) + headless + sum(weights.get(node.name, 0) for node in reading.walk())
+
+
+class Splitter:
+    def __init__(self, sentence: Sentence) -> None:
+        self.sentence, self.words = sentence, sentence.words
+        self.tags = tag(self.words)
+        self.chart = Chart(self.words, self.tags)
+        self._covers: dict[tuple[int, str], Cover] = {}
+
+    def split(self) -> tuple[Clause, ...]:
+        """As few words as possible are left unread, then as few as possible set aside, in as few clauses as possible."""
+        clauses = self._cover(0, "")[1]
+        if not any(clause.form in FORMS for clause in clauses):
+            start = max(start for start, _ in self._starts(0))
+            if self._passes(start, len(self.words), beside_command=False):
+                return (Clause("aside", "", frozenset(), self._mentions(0, len(self.words)), self.sentence, True),)
+        return clauses
+
+    def prohibition(self) -> Clause:
+        """The whole sentence as one prohibition; it has no readings if it is not one."""
+        try:
+            found = [node for node in self.chart.find("avoided", 0) if node.end == len(self.words)]
+        except (TooInvolved, RecursionError):
+            found = []
+        readings = sorted((node.one("ban") or node for node in found), key=strain)
+        return Clause("ban", "", frozenset(), tuple(readings), self.sentence, True)
+
+    def _starts(self, position: int) -> Iterator[tuple[int, frozenset[str]]]:
+        """Where a clause could begin after any linking words, and what those words mean."""
+        links: frozenset[str] = frozenset()
+        while True:
+            yield position, links
+            here = self.tags[position]
+            skipped = [node for node in here if node.name == "LINK"] or [node for node in here if node.name == "SOCIAL"]
+            if self.words[position : position + 1] in ((",",), (":",)):
+                position += 1
+            elif skipped:
+                position = max(node.end for node in skipped)
+                links |= {node.value for node in skipped if node.end == position}
+            else:
+                return
+
+    def _is_break(self, position: int) -> bool:
+        if position == len(self.words) or position in self.sentence.gaps or self.words[position] in ",:":
+            return True
+        return any(node.name == "LINK" and self.words[position] not in _WEAK_LINKS for node in self.tags[position])
+
+    def _cover(self, position: int, previous: str) -> Cover:
+        """`previous` is the last clause's form; `described` for an aside that names objects."""
+        if (position, previous) not in self._covers:
+            self._covers[position, previous] = min(self._all_covers(position, previous), key=lambda cover: cover[0])
+        return self._covers[position, previous]
+
+    def _all_covers(self, position: int, previous: str) -> Iterator[Cover]:
+        for start, links in self._starts(position):
+            if start == len(self.words):
+                yield (
+                    0,
+                    (Clause("order", "", links, (), self.sentence, not previous),) if links & {"first", "then"} else (),
+                )
+                return
+            joined = start > position or position == 0 or position in self.sentence.gaps
+            for cost, form, end, readings in self._options(start, links, previous, joined):
+                clause = Clause(form, self.sentence.quote(start, end), links, readings, self.sentence, not previous)
+                rest_cost, rest = self._cover(end, "described" if form == "aside" and readings else form)
+                yield cost + rest_cost, (clause, *rest)
+
+    def _options(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
+        for rank, form in enumerate(FORMS):
+            if self._allowed(form, start, links, previous, joined):
+                found = [node for node in self.chart.find(form, start) if _is_about_table(node)]
+                for end in sorted({node.end for node in found}, reverse=True):
+                    yield 10 + rank, form, end, tuple(sorted((node for node in found if node.end == end), key=strain))
+        ends = [end for end in range(start + 1, len(self.words) + 1) if self._is_break(end)][:BREAKS_SPANNED]
+        for end in ends:
+            if joined and self._is_aside(start, end, links, previous):
+                yield ASIDE_COST * (end - start) + 1, "aside", end, self._mentions(start, end)
+            # A clause that runs straight into unread words is no better understood than they are.
+            yield UNREAD_COST * (end - start if joined else 2 * len(self.words)) + 1, "unread", end, ()
+
+    def _allowed(self, form: str, start: int, links: frozenset[str], previous: str, joined: bool) -> bool:
+        follows = previous in FORMS
+        if form == "ban":
+            return joined or follows
+        if links == {"reason"} or (start and self.words[start - 1] == "to" and not (form == "command" and follows)):
+            return False
+        if form == "state":
+            return "after" in links or ("purpose" in links and follows)
+        if form in ("fragment", "repeat"):
+            return joined and previous not in ("described", "ban", "unread") and not links & {"before", "after"}
+        return joined or (form == "command" and follows and any(n.name in ("VERB", "LEAD") for n in self.tags[start]))
+
+    def _is_aside(self, start: int, end: int, links: frozenset[str], previous: str) -> bool:
+        if previous in FORMS and "purpose" in links and self.words[start] not in ("i", "we"):
+            aside = Aside(self.words, self.tags, start, end)
+            if "until" in self.words[start - 1] or (
+                (names_things(aside.nodes) or "PRONOUN" in aside.first) and "way" not in aside.words
+            ):
+                return False
+        conditional = (
+            any(node.name == "CONDITION" and node.end <= end for node in self.tags[start])
+            and self.words[start] != "when"
+        )
+        return not conditional and self._passes(start, end, beside_command=previous in FORMS)
+
+    def _passes(self, start: int, end: int, beside_command: bool) -> bool:
+        """An aside that holds a whole command about something on the table is never passed over."""
+        commands = (node for at in range(start, end) for node in self.chart.find("command", at) if node.end <= end)
+        orders = (
+            n
+            for n in commands
+            if n.one("VERB") and len(n.children) > 2 and self.words[n.start] not in ("put", "set", "have")
+        )
+        if any(names_things(list(theme.walk())) for node in orders for theme in node.all("theme")):
+            return False
+        return Aside(self.words, self.tags, start, end).harmless(beside_command)
+
+    def _mentions(self, start: int, end: int) -> tuple[Node, ...]:
+        """The plain noun phrases of an aside, which a later pronoun may stand for."""
+        found: list[Node] = []
+        for position in range(start, end):
+            phrases = (node for node in self.chart.find("thing", position) if node.end <= end)
+            plain = [
+                n
+                for n in phrases
+                if n.one("NOUN", "NOUNS") and not n.one("WORD", "qualifier") and names_things(n.children)
+            ]
+            if plain and (not found or found[-1].end <= position):
+                found.append(max(plain, key=lambda node: node.end))
+        return tuple(found)
+
+
+def _is_about_table(reading: Node) -> bool:
+    """A wish that the visitors be in the lab fits the grammar too."""
+    nodes = list(reading.walk())
+    near = any(node.name == "RELATION" and node.value in ("near", "away", "above", "below") for node in nodes)
+    return (
+        reading.name in ("command", "ban")
+        or near
+        or names_things(nodes)
+        or any(node.name in _SPATIAL for node in nodes)
+    )

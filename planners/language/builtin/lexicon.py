@@ -1,0 +1,94 @@
+"""The word classes of lexicon.toml, with their inflections, and the tagging of a sentence with them."""
+
+import functools
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+from keyplan.perception import colors
+from keyplan.planners.language.builtin.grammar import Node, literals
+
+Phrase = tuple[str, ...]
+LONGEST_PHRASE = 10
+_PLURALS = {"chessman": "chessmen", "candy": "candies", "battery": "batteries", "domino": "dominoes", "die": "dice"}
+_MASS = {"everything", "anything", "stuff", "mess", "clutter", "whatever", "chess men"}
+
+
+def _suffixed(word: str, suffix: str) -> set[str]:
+    """A word's likely forms with a suffix. Some are misspelt, which does no harm."""
+    if suffix == "s":
+        return {_PLURALS.get(word, word + ("es" if re.search("(s|x|sh|ch|o)$", word) else "s"))}
+    stem = word[:-1] if word.endswith("e") and word != "be" else word
+    doubled = {word + word[-1] + suffix} if re.search("[^aeiou][aeiou][bdglnpmrt]$", word) else set()
+    return {re.sub("([^aeiou])yed$", r"\1ied", stem + suffix), *doubled}
+
+
+def _forms(name: str, phrase: Phrase) -> Iterator[tuple[str, Phrase]]:
+    yield "NOUNS" if name == "NOUN" and " ".join(phrase) in _MASS else name, phrase
+    if name == "NOUN":
+        yield from (("NOUNS", (*phrase[:-1], last)) for last in _suffixed(phrase[-1], "s"))
+    if name in ("VERB", "CONTACT", "AVOID", "UNSUPPORTED"):
+        for suffix in ("s", "ing", "ed"):
+            yield from ((name + suffix.upper(), (first, *phrase[1:])) for first in _suffixed(phrase[0], suffix))
+
+
+@functools.cache
+def entries() -> dict[Phrase, list[tuple[str, str]]]:
+    """Each phrase's classes and meanings."""
+    found: defaultdict[Phrase, list[tuple[str, str]]] = defaultdict(list)
+    for name, meanings in tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text("utf-8")).items():
+        for meaning, phrases in meanings.items():
+            for phrase in phrases.split(","):
+                for form, words in _forms(name, tuple(phrase.split())):
+                    found[words].append((meaning, "move") if name == "IRREGULAR" else (form, meaning))
+    for word in (*colors.BASIC, *colors.SYNONYMS, *colors.TONES):
+        found[word,].append(("COLOR", word))
+    for word in colors.BASIC:
+        found[word + "s",].append(("COLORS", word))
+    return dict(found)
+
+
+@functools.cache
+def vocabulary() -> frozenset[str]:
+    """Every word of any phrase that the lexicon or the grammar holds."""
+    return frozenset(word for phrase in (*entries(), *map(str.split, literals())) for word in phrase)
+
+
+@functools.cache
+def _closed() -> frozenset[str]:
+    """Words with a job of their own, which cannot be the open name of an object."""
+    open_classes = ("UNSUPPORTED", "CONTACTS", "AVOIDS")
+    single = (
+        p[0] for p, tags in entries().items() if len(p) == 1 and not all(n.startswith(open_classes) for n, _ in tags)
+    )
+    return frozenset({*single, *literals()})
+
+
+def phrases_at(words: Sequence[str], start: int) -> Iterator[Node]:
+    for end in range(start + 1, min(start + LONGEST_PHRASE, len(words)) + 1):
+        for name, value in entries().get(tuple(words[start:end]), ()):
+            yield Node(name, start, end, value)
+
+
+def tag(words: Sequence[str]) -> list[list[Node]]:
+    """For each position, the classes of the phrases that start there."""
+    tags = [list(phrases_at(words, start)) for start in range(len(words) + 1)]
+    for start, word in reversed(list(enumerate(words))):
+        here = tags[start]
+        for cardinal in [node for node in here if node.name == "CARDINAL"]:
+            here.append(cardinal._replace(name="NUMBER"))
+            tens = int(cardinal.value)
+            for rest in tags[cardinal.end] if tens >= 20 else ():
+                if rest.name == "NUMBER" and float(rest.value) < (100 if tens == 100 else 10):
+                    here.append(Node("NUMBER", start, rest.end, str(tens + float(rest.value))))
+        if re.fullmatch(r"-?[0-9]*\.?[0-9]+", word):
+            here.append(Node("NUMBER", start, start + 1, word))
+        elif re.fullmatch("o[0-9]+", word):
+            here.append(Node("LABEL", start, start + 1, word))
+        elif re.fullmatch("[a-z]", word):
+            here.append(Node("LETTER", start, start + 1, word))
+        elif word.isalpha() and word not in _closed():
+            here.append(Node("WORD", start, start + 1, word))
+    return tags

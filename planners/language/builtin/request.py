@@ -1,0 +1,136 @@
+"""One reading of a clause, as a verb and the slots that its complements fill."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from keyplan.core.arrays import Floats
+from keyplan.planners.language.builtin import senses
+from keyplan.planners.language.builtin.grammar import Node
+from keyplan.planners.language.builtin.refusals import Misreading
+
+SLOTS = ("destination", "figure", "angle", "SPIN", "ORIENTATION", "facing", "back", "source", "THERE")
+LITTLE_CM = 4.0
+
+
+def amount(node: Node) -> float:
+    """ "5", "an", "two and a half" or "three quarters of an"."""
+    found = node.one("amount") or node
+    whole, fraction = (sum(map(float, found.values(name))) for name in ("NUMBER", "FRACTION"))
+    if not (found.one("NUMBER") and fraction):
+        return whole if found.one("NUMBER") else fraction or 1.0
+    return whole * fraction if found.children[0].end == found.children[1].start else whole + fraction
+
+
+def centimetres(node: Node) -> float:
+    length = amount(node) * float(node.values("UNIT")[0])
+    if length <= 0:
+        raise Misreading("a length must be more than zero")
+    return length
+
+
+@dataclass
+class Request:
+    """`shifts` holds the directions and distances in the order spoken. Using a slot takes it out, so none is ignored."""
+
+    verb: str
+    slots: dict[str, Node] = field(default_factory=dict)
+    shifts: list[Node] = field(default_factory=list)
+    manners: set[str] = field(default_factory=set)
+    groupings: list[Node] = field(default_factory=list)
+
+    @property
+    def is_spent(self) -> bool:
+        return not (self.slots or self.shifts or self.manners or self.groupings)
+
+    def copy(self) -> "Request":
+        return Request(self.verb, dict(self.slots), list(self.shifts), set(self.manners), list(self.groupings))
+
+    def take(self, slot: str) -> Node | None:
+        return self.slots.pop(slot, None)
+
+    def take_manner(self, *manners: str) -> bool:
+        found = self.manners & set(manners)
+        self.manners -= found
+        return bool(found)
+
+    def take_distance(self) -> float | None:
+        """A distance that has no direction of its own, as in "5 cm above the cross"."""
+        if len(self.shifts) != 1 or self.shifts[0].name != "distance" or "all" in self.shifts[0].values("EXTENT"):
+            return None
+        distance = self.shifts.pop()
+        return centimetres(distance) if distance.one("UNIT") else LITTLE_CM
+
+    def take_shift(self) -> tuple[Floats, str]:
+        """The whole displacement; or, with `little`, `some` or `all`, its direction alone."""
+        ways = [senses.heading([node.value]) for node in self.shifts if node.name == "HEADING"]
+        lengths = [node for node in self.shifts if node.name == "distance"]
+        ends = {self.shifts[0].name, self.shifts[-1].name}
+        self.shifts = []
+        if ways and len(ways) == len(lengths) and all(node.one("UNIT") for node in lengths):
+            return np.sum(
+                [way / np.linalg.norm(way) * centimetres(n) for way, n in zip(ways, lengths, strict=True)], axis=0
+            ), ""
+        way = np.sum(ways, axis=0)
+        if not np.any(way) or len(lengths) > 1 or (lengths and "distance" not in ends):
+            raise Misreading("it does not give one direction for each distance")
+        if lengths and lengths[0].one("UNIT"):
+            return way / np.linalg.norm(way) * centimetres(lengths[0]), ""
+        return way / np.linalg.norm(way), lengths[0].values("EXTENT")[0] if lengths else "some"
+
+
+def read_request(reading: Node, verb: str) -> Request:
+    """`verb` serves where the clause has none."""
+    request = Request(next(iter(reading.values("VERB", "VERBING", "VERBED", "VERBS")), verb))
+    parts = [part for child in reading.children for part in (child.children if child.name == "early" else (child,))]
+    for node in parts:
+        if side := _bare_side(node, parts, request.verb):
+            request.shifts.append(Node("HEADING", node.start, node.end, side))
+        elif node.name in ("HEADING", "distance"):
+            request.shifts.append(node)
+        elif node.name == "MANNER":
+            request.manners |= {node.value} - {"idle"}
+        elif node.name == "grouping":
+            request.groupings.append(node)
+        elif node.name in SLOTS and request.slots.setdefault(node.name, node) is not node:
+            raise Misreading
+    _drop_particles(request)
+    return request
+
+
+def _bare_side(node: Node, parts: list[Node], verb: str) -> str:
+    """ "To the left" is a direction where a distance, another direction or a turn goes with it."""
+    if node.name == "destination_side":
+        return node.values("SIDE")[0]
+    area = next((area for place in node.all("place") for area in place.all("area")), None)
+    if (
+        node.name != "destination"
+        or not area
+        or area.one("PART")
+        or not set(node.values("RELATION")) <= {"to", "toward"}
+    ):
+        return ""
+    directed = verb in ("turn", "face") or any(
+        part.name in ("distance", "HEADING", "destination_side") for part in parts
+    )
+    return " ".join(area.values("SIDE")) if directed or node.values("RELATION") == ["toward"] else ""
+
+
+def _drop_particles(request: Request) -> None:
+    """ "Line them up", "move it down to the cross" and "right on the mark" hold no direction."""
+    if len(request.shifts) != 1:
+        return
+    (word,), place = request.shifts, request.slots.get("destination") or request.slots.get("figure")
+    leads_in = place and word.end <= place.start and (word.value or word.values("EXTENT") == ["all"])
+    idle = word.value == "up" and request.verb in (
+        "gather",
+        "sweep",
+        "line",
+        "straighten",
+        "sort",
+        "match",
+        "cover",
+        "align",
+    )
+    if leads_in or idle:
+        request.shifts = []

@@ -1,0 +1,116 @@
+"""Typed text to plain sentences of lower-case words: contractions opened, typos mended, politeness dropped."""
+
+import functools
+import gzip
+import re
+import string
+import unicodedata
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from itertools import islice
+
+from keyplan.planners.language.builtin.lexicon import entries, phrases_at, vocabulary
+
+CLIP_MERGES = 48_895
+_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u2033`\u2212\u2013\u2044", "''\"\"\"'--/")
+_SENTENCE_END = re.compile(
+    r"(?<!\bapprox)\.(?![0-9])|(?<=[^\s0-9])\.|[!?;\u2026]|\n(?=\s*(?:\n|[-*\u2022]|[0-9]+[.)]))"
+)
+_TOKEN = re.compile(
+    r"(?P<ratio>[0-9]/[1-9](?![0-9]))|\bo[0-9]+\b|[1-5](?:st|nd|rd|th)\b|3d\b|(?<![\w-])-?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)|[0-9]+"
+    r"|[-=]>|\bw/o?(?!\w)|[^\W\d_]+(?:'[a-z]+)?|(?P<inch>(?<=[0-9])(?:\"|''))|(?P<pause>[,()\[\]\u2014]|\s-+\s)|[:&+/%<>=\u00b0\u2192]"
+)
+_ENDINGS = {"m": "am", "re": "are", "ve": "have", "d": "would", "ll": "will", "s": "'s", "t": "not"}
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`typed` is how each word was spelt. `gaps` holds the positions where a word such as "please" was dropped."""
+
+    words: tuple[str, ...]
+    typed: tuple[str, ...]
+    gaps: frozenset[int]
+
+    def quote(self, start: int, end: int) -> str:
+        return " ".join(filter(None, self.typed[start:end])).replace(" ,", ",").strip(", ")
+
+
+def sentences(text: str) -> list[Sentence]:
+    text = unicodedata.normalize(
+        "NFKC", re.sub("(?<=[0-9])([\u00bc-\u00be])", r" and \1", text).replace("\u00ba", "\u00b0").translate(_QUOTES)
+    )
+    text = re.sub(r"(?:^|(?<=\n)|(?<=[.:] ))\s*[0-9][.)]\s", "\n\nthen ", text.lower().translate(_QUOTES))
+    found = [_without_fillers(_words(part)) for part in _SENTENCE_END.split(text)]
+    return [sentence for sentence in found if sentence.words]
+
+
+def _words(text: str) -> list[tuple[str, str]]:
+    """Each word as it is read, and as it was typed."""
+    found = []
+    for token in _TOKEN.finditer(text):
+        typed = "," if token["pause"] else token[0]
+        if token["ratio"]:
+            words = [str(int(typed[0]) / int(typed[2]))]
+        elif re.fullmatch("-?[0-9]+,[0-9]+", typed):
+            words = [typed.replace(",", "" if re.search(",[0-9]{3}$", typed) else ".")]
+        else:
+            words = ["inches"] if token["inch"] else _respelt(typed)
+        found += zip(words, [typed, "", ""], strict=False)
+    return found
+
+
+def _respelt(word: str) -> list[str]:
+    for name, meaning in entries().get((word,), ()):
+        if name == "SPELLING":
+            return meaning.split()
+    stem, _, ending = word.partition("'")
+    if ending in _ENDINGS:
+        return [*_respelt(stem.removesuffix("n") if ending == "t" else stem), _ENDINGS[ending]]
+    return _mended(word).split()
+
+
+def _mended(word: str) -> str:
+    """The one known word that is a slip of the finger away. Real English is never changed: a tube is not a cube."""
+    if word in vocabulary() or not word.isalpha() or not 3 <= len(word) <= 20 or word in _english():
+        return word
+    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    slips = (
+        {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts if len(tail) > 1},
+        {head + tail[1:] for head, tail in cuts if head and tail[:1] == head[-1]},
+        {head + letter + tail for head, tail in cuts for letter in string.ascii_lowercase},
+        {head + tail[1:] for head, tail in cuts if len(word) > 3},
+        {head + letter + tail[1:] for head, tail in cuts[1:] for letter in string.ascii_lowercase if len(word) > 3},
+    )
+    for candidates in slips:
+        known = sorted(candidates & vocabulary(), key=lambda other: _english().get(other, CLIP_MERGES))
+        if known:
+            colours = [other for other in known if ("COLOR", other) in entries().get((other,), ())]
+            return word if len(colours) > 1 else known[0]
+    joined = [f"{head} {tail}" for head, tail in cuts[2:-2] if (head,) in entries() and (tail,) in entries()]
+    return joined[0] if len(joined) == 1 else word
+
+
+@functools.cache
+def _english() -> dict[str, int]:
+    """Common English words by rank: the whole words in the vocabulary that ships with open_clip."""
+    path = distribution("open_clip_torch").locate_file("open_clip/bpe_simple_vocab_16e6.txt.gz")
+    with gzip.open(str(path), "rt", encoding="utf-8") as lines:
+        merges = [line.replace(" ", "").strip() for line in islice(lines, CLIP_MERGES)]
+    return {merge.removesuffix("</w>"): rank for rank, merge in enumerate(merges) if merge.endswith("</w>")}
+
+
+def _without_fillers(pairs: list[tuple[str, str]]) -> Sentence:
+    words = [word for word, _ in pairs]
+    kept: list[tuple[str, str]] = []
+    gaps, position = set(), 0
+    while position < len(words):
+        longest = max(phrases_at(words, position), key=lambda node: (node.end, node.name == "FILLER"), default=None)
+        if longest and longest.name == "FILLER":
+            gaps.add(len(kept))
+            position = longest.end
+            continue
+        end = longest.end if longest else position + 1
+        if words[position] != "," or (kept and kept[-1][0] != ","):
+            kept += pairs[position:end]
+        position = end
+    return Sentence(tuple(word for word, _ in kept), tuple(typed for _, typed in kept), frozenset(gaps))

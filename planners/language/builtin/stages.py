@@ -1,0 +1,92 @@
+"""Puts steps in the order that the words give, which need not be the order in which they were spoken."""
+
+from itertools import groupby
+
+from keyplan.planners.language.builtin.actions import Step
+
+
+class Schedule:
+    """Each step has a rank. Steps of one rank share a stage, unless one needs another to be over."""
+
+    def __init__(self) -> None:
+        self._steps: list[tuple[float, Step]] = []
+        self._pending: frozenset[str] = frozenset()
+
+    @property
+    def all(self) -> list[Step]:
+        return [step for _, step in self._steps]
+
+    @property
+    def is_one_stage(self) -> bool:
+        return len({rank for rank, _ in self._steps}) == 1
+
+    def carry(self, links: frozenset[str]) -> None:
+        """Keeps the "then" of a clause that makes no step for the next one that does."""
+        self._pending |= links & {"then", "first"}
+
+    def add(self, step: Step, links: frozenset[str], opens_sentence: bool) -> None:
+        links, pending = links | self._pending, self._pending
+        self._pending = frozenset()
+        if self._steps and _gives_way(self._steps[-1][1], step, links):
+            self._steps[-1] = self._steps[-1][0], step
+        elif not ("after" in links and any(step.lines == earlier.lines for earlier in self.all)):
+            self._steps.append((self._rank(links - ({"before", "after"} if opens_sentence else set()), pending), step))
+        if "first" in links or (opens_sentence and "after" in links):
+            self._pending = frozenset({"then"})
+        elif opens_sentence and "before" in links:
+            self._pending = frozenset({"after"})
+
+    def _rank(self, links: frozenset[str], pending: frozenset[str]) -> float:
+        ranks = [rank for rank, _ in self._steps] or [0.0]
+        if "first" in links:
+            return min(ranks) - 1
+        if "after" in links | pending:
+            return ranks[-1] - 0.5 ** len(ranks)
+        return max(ranks) + 1 if links & {"then", "before"} else ranks[-1]
+
+    def reorder(self, links: frozenset[str], alone: bool) -> None:
+        """A closing "first" or "last" is about the step before it. One that stands alone is about the next."""
+        if alone or not self._steps:
+            self.carry(links)
+            return
+        ranks = [rank for rank, _ in self._steps]
+        self._steps[-1] = min(ranks) - 1 if "first" in links else max(ranks) + 1, self._steps[-1][1]
+        self._pending = frozenset({"then"} if "first" in links else ())
+
+    def lines(self) -> list[str]:
+        lines: list[str] = []
+        for _, ranked in groupby(sorted(self._steps, key=lambda pair: pair[0]), key=lambda pair: pair[0]):
+            stage: list[Step] = []
+            for _, step in ranked:
+                if any(step.lines == other.lines for other in stage) and "by=" not in step.lines[0]:
+                    continue
+                if any(_must_follow(other, step) for other in stage):
+                    stage = []
+                lines += ["then()"] * bool(lines and not stage) + step.lines
+                stage.append(step)
+        return lines
+
+
+def _is_turn(step: Step) -> bool:
+    return all(line.startswith("turn") for line in step.lines)
+
+
+def _gives_way(earlier: Step, later: Step, links: frozenset[str]) -> bool:
+    """ "Push it left until it is on the mark" and "gather them and take them to the mark" are each one step."""
+    if set(earlier.items) != set(later.items):
+        return False
+    placeless = earlier.lines[0].startswith("gather") and "at=" not in earlier.lines[0]
+    return (earlier.vague and "purpose" in links) or (
+        placeless and "then" not in links and later.lines[0].startswith(("gather", "inside"))
+    )
+
+
+def _must_follow(earlier: Step, later: Step) -> bool:
+    if set(earlier.items) & set(later.items):
+        turns = [step for step in (earlier, later) if _is_turn(step)]
+        return (
+            len(turns) != 1
+            or earlier.items[0].kind == "rope"
+            or any("turn" in line for step in (earlier, later) if step not in turns for line in step.lines)
+        )
+    return bool(set(earlier.items) & set(later.landmarks) or set(later.items) & set(earlier.landmarks))
