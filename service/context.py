@@ -8,6 +8,7 @@ from typing import Annotated
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
+from keyplan.core.errors import InputError
 from keyplan.service.fleet import Fleet
 from keyplan.service.guards import is_upload
 from keyplan.service.refusals import disk_full, try_later
@@ -21,6 +22,8 @@ from keyplan.service.store.rows import TaskKind
 from keyplan.service.workers.runner import Runner
 from keyplan.service.workers.work import Worker
 
+SIMULATED_ROBOT = "(console)"
+"""The robot of the console's simulations, by a name that no daemon can take."""
 log = logging.getLogger(__name__)
 
 
@@ -40,13 +43,22 @@ class Service:
         self.step_uploads = CapacityLimiter(2)
         self.drawing = CapacityLimiter(2)
 
+    def start(self) -> None:
+        while episode_id := self.records.next_episode(SIMULATED_ROBOT):
+            self.cancel("episode", episode_id, "The server restarted, and the simulated table went with it.")
+        self.runner.start()
+
     def check_open(self) -> None:
         if self.runner.draining:
             raise try_later("draining", "The server is shutting down. Try again when it is back.")
 
+    def check_models(self) -> None:
+        if cause := self.runner.load_error:
+            raise InputError("load_failed", cause, 503)
+
     async def admit(self, request: Request) -> None:
         """Refuses new work for which there is no room, before its body is read."""
-        creates = request.method == "POST" and request.scope["path"] in ("/v1/plans", "/v1/episodes")
+        creates = request.method == "POST" and not request.scope["path"].endswith("/cancel")
         if not (creates or is_upload(request.headers)):
             return
         self.check_open()

@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
-from keyplan.core.decode import make_frame
+from keyplan.core.decode import robot_view
 from keyplan.core.errors import InputError
 from keyplan.core.setup import Setup
 from keyplan.core.wire import EpisodeRequest, Robot
@@ -16,22 +14,6 @@ from keyplan.service.store.records import Records
 
 SILENCE_SECONDS = 60.0
 """A daemon says nothing while its arm moves."""
-
-
-def check_robot_setup(setup: Setup) -> None:
-    """An episode moves a robot, so nothing in its setup has a default."""
-    camera = setup.camera
-    needed = {
-        "camera with camera_to_world": camera and camera.camera_to_world,
-        "workspace": setup.workspace,
-        "tool": setup.tool,
-    }
-    if missing := [name for name, value in needed.items() if not value]:
-        raise InputError("invalid_setup", f"An episode moves a robot, so its setup needs: {', '.join(missing)}.")
-    assert camera
-    if camera.width * camera.height > 64e6:
-        raise InputError("invalid_setup", "The camera's width and height are over 64 megapixels.")
-    make_frame(np.zeros((camera.height, camera.width, 3), np.uint8), None, setup)
 
 
 class Fleet:
@@ -43,6 +25,7 @@ class Fleet:
 
     def register(self, name: str, setup: Setup) -> None:
         if self._setups.get(name) != setup:
+            robot_view(setup)
             self._records.set_robot(name, setup)
             self._setups[name] = setup
         self.heard(name)

@@ -117,7 +117,7 @@ def serve(settings: Settings, host: str, port: int, loader: Loader | None = None
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, server.handle_exit)
         print(f"keyplan is serving at {service.url}", flush=True)
-        service.runner.start()
+        service.start()
         server.run([listener])
         database.close()
     # Threads may still be loading a model or waiting for a VLM, and native code can abort an orderly exit under them.

@@ -7,12 +7,11 @@ from anyio import to_thread
 from fastapi import APIRouter, File, Path, Query, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from keyplan.core.decode import decode_frame
+from keyplan.core.decode import decode_frame, robot_view
 from keyplan.core.setup import Strict
 from keyplan.core.wire import Episode, EpisodeRequest, Step
 from keyplan.service import pictures
 from keyplan.service.context import Served, Service
-from keyplan.service.fleet import check_robot_setup
 from keyplan.service.routes.common import (
     BYTES,
     ENDED,
@@ -52,8 +51,8 @@ def create_episode(request: EpisodeRequest, service: Served, response: Response,
     episode_id = service.intake.repeated_episode(request, key)
     if episode_id is None:
         completed = service.fleet.complete(request)
-        check_robot_setup(completed.setup)
-        episode_id = service.intake.add_episode(request, completed, key)
+        robot_view(completed.setup)
+        episode_id = service.intake.add_episode(request, completed, key, request.robot)
         log.info("episode %s was accepted", episode_id)
     if request.robot:
         service.signals.notify(request.robot)

@@ -4,7 +4,6 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from keyplan.core.errors import InputError
 from keyplan.service.context import Served
 from keyplan.service.refusals import try_later
 from keyplan.service.routes.common import gives
@@ -25,8 +24,7 @@ async def alive() -> Health:
 async def ready(service: Served) -> Health:
     """200 once the models are loaded; otherwise 503 with the code `loading`, `load_failed` or `draining`."""
     service.check_open()
-    if cause := service.runner.load_error:
-        raise InputError("load_failed", cause, 503)
+    service.check_models()
     if not service.runner.ready:
         raise try_later("loading", "The models are loading. Plans are accepted meanwhile, and wait.")
     return Health(status="ready")

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Path, Request
 from keyplan.core.setup import Setup
 from keyplan.core.wire import Robot
 from keyplan.service.context import Served
-from keyplan.service.fleet import check_robot_setup
 from keyplan.service.routes.common import Wait, takes
 from keyplan.service.store.records import Page
 
@@ -21,7 +20,6 @@ Name = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 async def put_robot(name: Name, setup: Setup, request: Request, service: Served, wait: Wait = 0) -> Robot:
     """Registers a daemon and keeps it online. With `wait`, it answers as soon as the robot has an episode."""
     fleet = service.fleet
-    await to_thread.run_sync(check_robot_setup, setup)
     await to_thread.run_sync(fleet.register, name, setup)
     hang_up = asyncio.ensure_future(request.receive())
     hang_up.add_done_callback(lambda _: service.signals.notify(name))

@@ -52,14 +52,21 @@ def _repeated(connection: sa.Connection, kind: TaskKind, key: str | None, finger
     return str(first.id) if first else None
 
 
-def _add_task(connection: sa.Connection, kind: TaskKind, request: Task, key: str | None, fingerprint: str) -> str:
+def _add_task(
+    connection: sa.Connection,
+    kind: TaskKind,
+    request: Task,
+    key: str | None,
+    fingerprint: str,
+    robot: str | None = None,
+) -> str:
     task_id = uuid.uuid4().hex
     row = {
         "id": task_id,
         "kind": kind,
         "status": "queued",
         "request": request.model_dump_json(),
-        "robot": request.robot if isinstance(request, EpisodeRequest) else None,
+        "robot": robot,
         "key": _stored_key(kind, key),
         "digest": fingerprint,
         "next_step": 0,
@@ -118,12 +125,12 @@ class Intake:
         with self._database.read() as connection:
             return _repeated(connection, "episode", key, digest(asked.model_dump_json().encode()))
 
-    def add_episode(self, asked: EpisodeRequest, completed: EpisodeRequest, key: str | None) -> str:
+    def add_episode(self, asked: EpisodeRequest, completed: EpisodeRequest, key: str | None, robot: str | None) -> str:
         """`completed` is what was `asked` with the robot's setup filled in, which may differ when it is asked again."""
         fingerprint = digest(asked.model_dump_json().encode())
         with self._database.write() as connection:
             repeated = _repeated(connection, "episode", key, fingerprint)
-            return repeated or _add_task(connection, "episode", completed, key, fingerprint)
+            return repeated or _add_task(connection, "episode", completed, key, fingerprint, robot)
 
     def expects_step(self, episode_id: str, n: int, fingerprint: str) -> EpisodeRequest | None:
         """The episode's request if this step is new, and None if it is a repeat."""

@@ -1,0 +1,144 @@
+// The form: which picture, which words, and where they go.
+import { Problem, call, file, get, post } from "./api.js";
+import { $, html } from "./dom.js";
+import { BLANK, reporting, showPanes, takeScreen } from "./screen.js";
+
+/** What the next plan is made from: `{sample, planId, shown, files}`; `files()` gives its image, depth and setup. */
+let source = null;
+let samples = [];
+
+const absent = (error) => (error.status === 404 ? null : Promise.reject(error));
+const avoided = () => $("avoid").value.split("\n").map((line) => line.trim()).filter(Boolean);
+
+function choose(chosen, name) {
+  source = chosen;
+  for (const id of ["depth", "setup", "width"]) $(id).value = "";
+  $("photo-name").replaceChildren(...(name ? [name] : ["Drop a photo here, or ", html("u", {}, "choose one")]));
+  for (const button of $("samples").children) button.ariaPressed = button.value === source.sample?.name;
+}
+
+function open(kind, id) {
+  location.hash = `${kind}/${id}`;
+  $("work").scrollIntoView({ block: "nearest" });
+}
+
+/** Shows the chosen picture, before there is a plan for it. */
+export async function showSource(signal) {
+  $("title").textContent = "What should move?";
+  $("hint").textContent = "Pick a sample or drop a photo of a table, say what should move, and press Plan.";
+  if (!source) return showPanes({ picture: BLANK });
+  const url = URL.createObjectURL(await source.shown());
+  signal.addEventListener("abort", () => URL.revokeObjectURL(url));
+  // A browser cannot show every format that the server reads, and the server says what is wrong with the rest.
+  const image = Object.assign(new Image(), { src: url });
+  const picture = await image.decode().then(() => ({ url, size: [image.naturalWidth, image.naturalHeight] }), () => BLANK);
+  if (!signal.aborted) showPanes({ picture });
+}
+
+function leaveForSource() {
+  if (location.hash) history.pushState(null, "", location.pathname);
+  return showSource(takeScreen());
+}
+
+function chooseSample(sample) {
+  const files = async () => ({
+    image: await sample.image,
+    depth: await file(`/v1/samples/${sample.name}/depth.png`),
+    setup: JSON.stringify(sample.setup),
+  });
+  choose({ sample, shown: () => sample.image, files });
+  $("instruction").value = sample.instruction;
+}
+
+async function choosePhoto(photo) {
+  if (!photo) return;
+  if (source?.sample?.instruction === $("instruction").value) $("instruction").value = "";
+  choose({ shown: () => photo, files: () => ({ image: photo }) }, photo.name);
+  $("photo").value = "";
+  $("instruction").focus();
+  await leaveForSource();
+}
+
+/** Makes a stored plan's picture the one that the form works on. */
+export function adoptPlan(planId, { instruction, setup, avoid }) {
+  if (source?.planId === planId) return;
+  const path = `/v1/plans/${planId}`;
+  const files = async () => ({
+    image: await file(`${path}/image`),
+    depth: await file(`${path}/depth`).catch(absent),
+    setup: JSON.stringify(setup),
+  });
+  choose({ planId, shown: () => file(`${path}/picture.jpg`), files });
+  $("instruction").value = instruction ?? "";
+  $("avoid").value = avoid.join("\n");
+}
+
+/** `goal` is `{instruction}` or `{targets}`. */
+export async function submitPlan(goal) {
+  if (!source) throw new Problem({ detail: "Pick a sample or drop a photo first." });
+  const from = source;
+  const { image, depth, setup } = await from.files();
+  const width = $("width").value && JSON.stringify({ image_width_m: $("width").valueAsNumber });
+  const fields = { ...goal, image, depth: $("depth").files[0] ?? depth, setup: $("setup").files[0] ?? (width || setup) };
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
+  for (const phrase of avoided()) body.append("avoid", phrase);
+  const { id } = await (await call("/v1/plans", { method: "POST", body })).json();
+  from.planId = id;
+  open("plan", id);
+}
+
+async function simulate() {
+  if (!source?.sample) chooseSample(samples[0]);
+  if (!$("instruction").reportValidity()) return;
+  const order = { sample: source.sample.name, instruction: $("instruction").value, avoid: avoided() };
+  open("episode", (await post("/v1/simulations", order)).id);
+}
+
+export async function runOnRobot(robot) {
+  if (!$("instruction").reportValidity()) return;
+  const [dialog, order] = [$("run-dialog"), { robot, instruction: $("instruction").value, avoid: avoided() }];
+  $("run-title").textContent = `Run this on ${robot}?`;
+  $("run-instruction").textContent = order.instruction;
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => (dialog.onclose = resolve));
+  if (dialog.returnValue === "run") open("episode", (await post("/v1/episodes", order)).id);
+}
+
+export async function loadSamples() {
+  samples = (await get("/v1/samples")).items;
+  for (const sample of samples) {
+    const image = html("img", { alt: "" });
+    const click = reporting(() => (chooseSample(sample), leaveForSource()));
+    const words = { title: sample.instruction, "aria-label": `Sample: ${sample.instruction}`, "aria-pressed": "false" };
+    $("samples").append(html("button", { type: "button", value: sample.name, click, ...words }, image));
+    sample.image = file(`/v1/samples/${sample.name}/image.jpg`);
+    sample.image.then((blob) => (image.src = URL.createObjectURL(blob)));
+  }
+  if (source || location.hash || $("instruction").value) return;
+  chooseSample(samples[0]);
+  await leaveForSource();
+}
+
+export function wireForm() {
+  $("compose").onsubmit = reporting(async (event) => {
+    event.preventDefault();
+    await submitPlan({ instruction: $("instruction").value });
+  });
+  $("instruction").onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    $("compose").requestSubmit();
+  };
+  $("simulate").onclick = reporting(simulate);
+  $("photo").onchange = reporting(() => choosePhoto($("photo").files[0]));
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    addEventListener(type, (event) => {
+      if (!event.dataTransfer.types.includes("Files") || event.target.type === "file") return;
+      event.preventDefault();
+      document.body.classList.toggle("dropping", type === "dragover");
+      if (type === "drop") reporting(choosePhoto)(event.dataTransfer.files[0]);
+    });
+  }
+}

@@ -1,0 +1,58 @@
+// The side panel: what was seen, the goal that was written, the pushes, and what the interpreter was shown.
+import { get, picture } from "./api.js";
+import { $, html } from "./dom.js";
+import { reporting } from "./screen.js";
+import { centimetres, distance, objectName } from "./words.js";
+
+const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
+const row = (tag, text, note) =>
+  html("li", {}, html("span", { class: "tag" }, tag), html("span", { class: "grow" }, text), html("span", { class: "quiet" }, note));
+const point = (values, digits) => `(${values.map((value) => value.toFixed(digits)).join(", ")})`;
+
+function pushRow({ start, end, start_pixel, end_pixel }, number) {
+  return start
+    ? row(String(number), `from ${point(start, 2)} m`, centimetres(distance(start, end)))
+    : row(String(number), `from pixel ${point(start_pixel, 0)}`, `${distance(start_pixel, end_pixel).toFixed(0)} px`);
+}
+
+function exampleRow(name, signal) {
+  const [image, text] = [html("img", { alt: "" }), html("span", { class: "grow" }, name)];
+  const path = `/v1/examples/${encodeURIComponent(name)}`;
+  Promise.all([get(path, signal), picture(`${path}/picture.jpg`, signal)]).then(
+    ([example, { url }]) => {
+      image.src = url;
+      Object.assign(text, { textContent: example.instruction, title: example.specification });
+    },
+    () => image.remove(), // It has been removed from the library since; its name still stands.
+  );
+  return html("li", {}, image, text);
+}
+
+function exchangeSection({ prompt, reply, examples }, signal) {
+  const exchange = [["Prompt", prompt], ["Reply", reply]].filter(([, text]) => text);
+  return section(
+    "Retrieved examples",
+    html("ul", {}, examples.map((name) => exampleRow(name, signal))),
+    exchange.map(([title, text]) => html("details", {}, html("summary", {}, title), html("pre", { tabindex: 0 }, text))),
+  );
+}
+
+/** `actions` maps a button's words to what it does; an action that returns words is done once, and then says them. */
+export function showDetails(result, actions, signal, firstPush = 1) {
+  const buttons = Object.entries(actions).map(([words, action]) => {
+    const click = reporting(async ({ currentTarget: button }) => {
+      const done = await action();
+      if (done) Object.assign(button, { textContent: done, disabled: true });
+    });
+    return html("button", { type: "button", click }, words);
+  });
+  const { objects, avoided, pushes, tool, specification, interpreter, exchange } = result;
+  const sections = [
+    section("Specification", html("pre", { tabindex: 0 }, specification), html("p", { class: "quiet" }, `Interpreter: ${interpreter}`)),
+    pushes.length && section(`Pushes with the ${tool.kind}`, html("ol", {}, pushes.map((push, i) => pushRow(push, firstPush + i)))),
+    section("In view", html("ul", {}, objects.map((it) => row(it.id, objectName(it), avoided.includes(it.id) && "avoided")))),
+    exchange && exchangeSection(exchange, signal),
+    html("div", { class: "actions" }, buttons),
+  ];
+  $("details").replaceChildren(...sections.filter(Boolean));
+}

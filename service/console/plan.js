@@ -1,0 +1,55 @@
+// Watching one plan, from the queue to its pushes.
+import { file, get, picture, poll, post } from "./api.js";
+import { adoptPlan, submitPlan } from "./compose.js";
+import { showDetails } from "./details.js";
+import { $, download, html, update } from "./dom.js";
+import { allowDragging } from "./dragging.js";
+import { layers, moved } from "./overlay.js";
+import { reporting, showPanes, showProblem, showStatus } from "./screen.js";
+import { count, distance, goalOf, hasEnded, seconds } from "./words.js";
+
+const STAGES = [
+  { words: "See the table", names: ["perceiving"], timing: "perceive" },
+  { words: "Write the goal", names: ["specifying", "asking"], timing: "specify" },
+  { words: "Find the pushes", names: ["planning"], timing: "plan" },
+];
+
+function showStages({ status, stage, result }) {
+  const reached = result ? STAGES.length : STAGES.findIndex(({ names }) => names.includes(stage));
+  const items = STAGES.map(({ words, timing }, i) =>
+    html(
+      "li",
+      { class: i < reached && "done", "aria-current": i === reached && "step" },
+      words,
+      result?.timings[timing] != null && html("span", { class: "quiet" }, seconds(result.timings[timing])),
+    ),
+  );
+  update($("stages"), items);
+  $("stages").hidden = hasEnded(status) && !result;
+}
+
+function showResult({ id, result }, request, table, signal) {
+  const [viewer] = showPanes({ picture: table, drawn: layers({ ...result, predicted: moved(result) }) });
+  const others = ({ from_pixel }) => (request.targets ?? []).filter((old) => old.from_pixel && distance(old.from_pixel, from_pixel) > 2);
+  allowDragging(viewer, result, reporting((target) => submitPlan({ targets: JSON.stringify([...others(target), target]) })));
+  $("hint").textContent = "Drag a keypoint to plan for a target of your own, in place of the instruction.";
+  const actions = { "Save picture": async () => download(await file(`/v1/plans/${id}/preview.png`), `plan-${id}.png`) };
+  if (request.instruction) actions["Keep as example"] = async () => (await post("/v1/examples", { plan: id })) && "Kept";
+  showDetails(result, actions, signal);
+}
+
+export async function watchPlan(id, signal) {
+  const path = `/v1/plans/${id}`;
+  const [request, table] = await Promise.all([get(`${path}/request`, signal), picture(`${path}/picture.jpg`, signal)]);
+  adoptPlan(id, request);
+  $("title").textContent = goalOf(request.instruction);
+  showPanes({ picture: table });
+  for (let wait = 0; ; wait = 0.25) {
+    const plan = await poll(`${path}?wait=${wait}`, signal);
+    const pushes = plan.result?.pushes.length;
+    showStatus(plan.status, () => post(`${path}/cancel`), pushes === 0 ? "Already so" : pushes && count(pushes, "push", "pushes"));
+    showStages(plan);
+    if (plan.result) return showResult(plan, request, table, signal);
+    if (plan.error) return showProblem(plan.error);
+  }
+}
