@@ -35,6 +35,11 @@ class Item(SceneObject):
     paper: bool = True
     """False where a mark is its text alone, as with a letter made of tape."""
 
+    @property
+    def name(self) -> str:
+        nouns = {"mark": self.shape or "mark", "granular": "pile", "t_block": "T"}
+        return f"{self.color} {nouns.get(self.kind, self.kind)}"
+
     def at(self, points: Floats) -> Self:
         return self.model_copy(update={"points": points})
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -72,7 +73,8 @@ def random_look(
 
 
 def _direction(azimuth: float, from_vertical: float) -> Floats:
-    return np.array([np.cos(azimuth), np.sin(azimuth), 1 / np.tan(from_vertical)]) * np.sin(from_vertical)
+    level = np.sin(from_vertical)
+    return np.array([np.cos(azimuth) * level, np.sin(azimuth) * level, np.cos(from_vertical)])
 
 
 def _camera(workspace: Workspace, rng: Generator, oblique: bool, size: tuple[int, int]) -> Camera:
@@ -89,7 +91,8 @@ def _camera(workspace: Workspace, rng: Generator, oblique: bool, size: tuple[int
     width, height = size
     focal = rng.uniform(585, 620) * min(width / 640, height / 480)
     cx, cy = (np.array(size) - 1) / 2 + rng.uniform(-4, 4, 2)
-    return Camera(width=width, height=height, fx=focal, fy=focal, cx=cx, cy=cy, camera_to_world=pose.tolist())
+    rows: Any = pose.tolist()
+    return Camera(width=width, height=height, fx=focal, fy=focal, cx=cx, cy=cy, camera_to_world=rows)
 
 
 def _blotches(rng: Generator, across: int, down: int) -> Floats:

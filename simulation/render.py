@@ -52,7 +52,7 @@ class Renderer:
         )
         self._shape = (camera.height * FINE, camera.width * FINE)
         self._table, self._table_depth = self._bare_table()
-        v, u = np.ogrid[-1 : 1 : camera.height * 1j, -1 : 1 : camera.width * 1j]  # type: ignore[misc]
+        v, u = np.ogrid[-1 : 1 : camera.height * 1j, -1 : 1 : camera.width * 1j]
         falloff = 1 + look.falloff[0] * u + look.falloff[1] * v + look.falloff[2] * (u * u + v * v) / 2
         self._exposure = (falloff[..., None] * look.gain).astype(np.float32)
 

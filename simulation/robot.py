@@ -21,8 +21,8 @@ class SimulatedCamera(Camera):
         self._trial = trial
 
     def capture(self) -> Capture:
-        taken_at, shot = time.monotonic(), self._trial.shoot()
-        return Capture(shot.rgb, np.round(shot.depth * 1000).astype(np.uint16), taken_at)
+        shot = self._trial.shoot()
+        return Capture(shot.rgb, np.round(shot.depth * 1000).astype(np.uint16), time.monotonic())
 
 
 class SimulatedArm(Arm):
@@ -32,7 +32,7 @@ class SimulatedArm(Arm):
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self._pose = Pose(*trial.layout.workspace.low.tolist(), TOOL_LENGTH + 0.3)
+        self._pose = Pose(trial.layout.workspace.x[0], trial.layout.workspace.y[0], TOOL_LENGTH + 0.3)
 
     def pose(self) -> Pose:
         return self._pose

@@ -106,7 +106,7 @@ def place(
 
 def place_against(item: Item, others: Sequence[Item], rng: Generator, clearance: float = 0.0003) -> Item:
     """`item` slid from one of the others until it is just clear of all; often face to face, as pushing leaves them."""
-    neighbour = others[rng.integers(len(others))]
+    neighbour = others[int(rng.integers(len(others)))]
     direction, angle = rng.uniform(-np.pi, np.pi, 2)
     if rng.random() < 0.5:
         edge, own = neighbour.points[1] - neighbour.points[0], item.points[1] - item.points[0]

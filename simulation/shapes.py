@@ -9,18 +9,19 @@ from keyplan.simulation.layout import ROPE_STEP
 
 
 def rectangle(width: float, height: float) -> Floats:
-    return np.array([[-width, -height], [width, -height], [width, height], [-width, height]]) / 2
+    x, y = width / 2, height / 2
+    return np.array([[-x, -y], [x, -y], [x, y], [-x, y]])
 
 
 def regular(sides: int, diameter: float) -> Floats:
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
-    return np.stack([np.cos(angles), np.sin(angles)], axis=1) * diameter / 2
+    return np.stack([np.cos(angles) * diameter / 2, np.sin(angles) * diameter / 2], axis=1)
 
 
 def convex(sides: int, diameter: float, rng: np.random.Generator) -> Floats:
     """An irregular convex polygon: uneven points of an ellipse."""
     angles = (np.arange(sides) + rng.uniform(-0.22, 0.22, sides)) * 2 * np.pi / sides
-    polygon = np.stack([np.cos(angles), rng.uniform(0.6, 1) * np.sin(angles)], axis=1) * diameter / 2
+    polygon: Floats = np.stack([np.cos(angles), rng.uniform(0.6, 1) * np.sin(angles)], axis=1) * diameter / 2
     return polygon - centroid(polygon)
 
 
@@ -32,7 +33,7 @@ def plus(size: float, arm: float) -> Floats:
 def tee(width: float, length: float, bar: float, stem: float) -> Floats:
     """An upright T, `width` across and `length` tall, whose bar and stem are `bar` and `stem` thick."""
     right = np.array([[stem / 2, 0], [stem / 2, length - bar], [width / 2, length - bar], [width / 2, length]])
-    polygon = np.roll(np.concatenate([right, right[::-1] * [-1, 1]]), 1, axis=0)
+    polygon: Floats = np.roll(np.concatenate([right, right[::-1] * [-1, 1]]), 1, axis=0)
     return polygon - centroid(polygon)
 
 

@@ -76,7 +76,8 @@ class Capsule:
         )
 
     def _color(self, along: Floats, across: Floats) -> Floats:
-        item, color = self.item, np.array([self.item.rgb]) * self.tint
+        item = self.item
+        color: Floats = np.array([item.rgb]) * self.tint
         if item.pattern == "striped":
             return np.where(((along / self.radius + 1.5 * across) % 5 < 1.6)[:, None], item.second_rgb, color)
         if item.pattern == "twisted":

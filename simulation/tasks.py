@@ -1,7 +1,7 @@
 """The benchmark's tasks: a table, an instruction and a measure of success on the true state."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,13 +22,17 @@ Measure = Callable[[Items, Items], tuple[bool, str]]
 
 @dataclass(frozen=True)
 class Task:
-    """With a `prohibition`, every item after the first two is forbidden: a piece to touch, an outline to enter."""
+    """The first `movers` items are to be moved, and the next, if there is one, is the mark that they go to.
+
+    With a `prohibition`, all the rest are forbidden: a piece must not be touched, nor an outline entered.
+    """
 
     goal: str
     scene: Callable[[Generator], list[Item]]
     tool: Board | Stick
     measure: Measure
     prohibition: str = ""
+    movers: int = 1
 
     @property
     def instruction(self) -> str:
@@ -40,7 +44,7 @@ class Task:
         return f"{self.goal}."
 
     def forbidden(self, things: Items) -> Items:
-        return things[2:] if self.prohibition else ()
+        return things[self.movers + 1 :] if self.prohibition else ()
 
 
 def _straight(_: Items, now: Items) -> tuple[bool, str]:
@@ -104,7 +108,9 @@ _CUBE = "Move the yellow cube to the red cross"
 _BEANS = "Move all the coffee beans to the red cross"
 PAPER_TASKS = {
     "rope-straightening": Task("Straighten the rope", scenes.bent_rope, Stick(), _straight),
-    "cube-collection": Task("Move all the cubes to the pink cross", scenes.five_cubes, Board(), _cubes_collected),
+    "cube-collection": Task(
+        "Move all the cubes to the pink cross", scenes.five_cubes, Board(), _cubes_collected, movers=5
+    ),
     "cube-movement": Task(_CUBE, scenes.three_cubes, Board(), _arrived_alone),
     "granular-collection": Task("Collect all the coffee beans together", scenes.strewn_beans, Board(), _beans_together),
     "granular-movement": Task(_BEANS, scenes.beans_and_cross, Board(), _beans_at_cross),
@@ -131,6 +137,27 @@ TASKS = {
     **PAPER_TASKS,
     **AVOIDANCE_TASKS,
 }
+
+
+GROUPS = {
+    "paper": tuple(PAPER_TASKS),
+    "avoidance": tuple(AVOIDANCE_TASKS),
+    "materials": ("beans-into-square", "rope-straightening", "cube-collection", "t-movement"),
+    "beans": ("beans-into-square",),
+    "granular": ("granular-movement",),
+    "rope": ("rope-straightening",),
+    "cubes": ("cube-collection",),
+    "t": ("t-movement",),
+}
+
+
+def task_names(choices: Iterable[str]) -> list[str]:
+    """The tasks that some names of tasks and groups stand for, each once."""
+    names = [name for choice in choices for name in GROUPS.get(choice.lower(), (choice.lower(),))]
+    for name in names:
+        if name not in TASKS:
+            raise InputError("unknown_task", f"There is no task {name!r}; choose from {', '.join([*GROUPS, *TASKS])}.")
+    return list(dict.fromkeys(names))
 
 
 def get_task(name: str) -> Task:

@@ -10,7 +10,7 @@ from keyplan.core.errors import KeyplanError
 from keyplan.core.polygons import signed_distance
 from keyplan.simulation.contact import gap, tool_at, within
 from keyplan.simulation.engine import Engine, stroke
-from keyplan.simulation.layout import Item, Layout
+from keyplan.simulation.layout import Layout
 from keyplan.simulation.render import Renderer, Shot
 from keyplan.simulation.tasks import get_task, task_layout
 from keyplan.simulation.world import World
@@ -66,7 +66,7 @@ class Trial:
             return "the tool left the workspace"
         tool = tool_at(self.layout.tool, start, stroke(start, end)[1])
         under = [thing for thing in self.history[-1] if thing.kind != "mark" and gap(tool, thing) < 0]
-        return f"the tool came down on the {_name(under[0])}" if under else None
+        return f"the tool came down on the {under[0].name}" if under else None
 
     def condemn(self, reason: str) -> None:
         """Record an unsafe move, which fails the trial."""
@@ -92,7 +92,7 @@ class Trial:
             else:
                 broken, how = bool(np.linalg.norm(after.points - before.points, axis=1).max() >= TOUCHED), "moved"
             if broken:
-                self._violations.setdefault(after.id, f"push {self.pushes + 1}: the {_name(after)} was {how}")
+                self._violations.setdefault(after.id, f"push {self.pushes + 1}: the {after.name} was {how}")
 
     def move_by_hand(self) -> None:
         """Pick the first object up, turn it, and put it down 6 to 14 cm away; nearer only if there is no room."""
@@ -111,7 +111,3 @@ class Trial:
         holds, measurement = self.task.measure(self.history[0], self.history[-1])
         unsafe, violations = tuple(self.unsafe), tuple(self._violations.values())
         return Verdict(holds and not unsafe and not violations, holds, measurement, unsafe, violations)
-
-
-def _name(thing: Item) -> str:
-    return f"{thing.color} {thing.shape if thing.kind == 'mark' else thing.kind}"
