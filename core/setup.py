@@ -9,6 +9,7 @@ from keyplan.core.arrays import Floats
 
 Row = tuple[float, float, float, float]
 MILLIMETRE = 0.001
+ROBOT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 
 def at_most_metres(limit: float) -> AfterValidator:
