@@ -14,7 +14,6 @@ from keyplan.planners.goal import (
     Clause,
     Gather,
     Goal,
-    Ids,
     Inside,
     Move,
     Nearest,
@@ -26,6 +25,7 @@ from keyplan.planners.goal import (
 from keyplan.planners.language.statements import SpecificationError, find_statements
 from keyplan.planners.language.table import in_view
 from keyplan.planners.language.terms import Terms, arguments, elements, number, word
+from keyplan.planners.stages import movers
 
 MAX_STATEMENTS = 256
 
@@ -131,16 +131,6 @@ FORMS: dict[str, Callable[[ast.Call, Terms], list[Clause]]] = {
 NAMES = (*FORMS, "avoid", "then")
 
 
-def pushed(clause: Clause, scene: Scene) -> Ids:
-    """The objects that a clause asks to move."""
-    match clause:
-        case Reach():
-            return tuple(point.object for point in scene.keypoints if point.label == clause.keypoint)
-        case Move() | Turn():
-            return (clause.object,)
-        case Apart():
-            return tuple(one for group in clause.groups for one in group)
-    return clause.objects
 
 
 def parse(text: str, scene: Scene) -> Goal:
@@ -157,7 +147,7 @@ def parse(text: str, scene: Scene) -> Goal:
         except SpecificationError as fault:
             raise SpecificationError(f"`{source[:200]}`: {fault.detail}.", fault.code == "unreachable") from None
     goal = Goal(stages=tuple(tuple(stage) for stage in stages if stage), avoid=tuple(dict.fromkeys(avoid)))
-    moved = {one for stage in goal.stages for clause in stage for one in pushed(clause, scene)}
+    moved = {one for stage in goal.stages for one in movers(stage, scene)}
     if clash := sorted(moved.intersection(goal.avoid)):
         raise SpecificationError(f"{clash[0]} is both moved and avoided.")
     if statements and not goal.stages:
@@ -178,7 +168,7 @@ def _read(statement: ast.stmt, terms: Terms, stages: list[list[Clause]], avoid: 
             clause = Move(object=owner, to=place) if target.id == owner else Reach(keypoint=target.id, to=place)
             _extend(stages[-1], [clause])
         case ast.Expr(value=ast.Call(func=ast.Name(id="then"), args=[], keywords=[])):
-            terms.moved.update(one for clause in stages[-1] for one in pushed(clause, terms.scene))
+            terms.moved.update(movers(stages[-1], terms.scene))
             stages.append([])
         case ast.Expr(value=ast.Call(func=ast.Name(id="avoid"), args=[_, *_] as regions, keywords=[])):
             avoid.extend(terms.region(node) for region in regions for node in elements(region))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from keyplan.planners.language.builtin.chatter import Aside, names_things
 from keyplan.planners.language.builtin.grammar import Chart, Node, TooInvolved
@@ -9,9 +10,9 @@ from keyplan.planners.language.builtin.lexicon import tag
 from keyplan.planners.language.builtin.spelling import Sentence
 
 FORMS = ("ban", "command", "wish", "state", "repeat", "mention", "fragment")
-ASIDE_COST, UNREAD_COST = 100, 100_000
+CLAUSE_COST, ASIDE_COST, UNREAD_COST = 10, 100, 100_000
 BREAKS_SPANNED = 6
-_WEAK_LINKS = ("to", "that", "next", "last", "second", "third")
+_WEAK_LINKS = ("to", "that", "next", "last", "second", "third", "too")
 _SPATIAL = {
     "area",
     "part",
@@ -71,7 +72,7 @@ class Splitter:
         clauses = self._cover(0, "")[1]
         if not any(clause.form in FORMS for clause in clauses):
             start = max(start for start, _ in self._starts(0))
-            if self._passes(start, len(self.words), beside_command=False):
+            if Aside(self.words, self.tags, start, len(self.words)).harmless(beside_command=False):
                 return (Clause("aside", "", frozenset(), self._mentions(0, len(self.words)), self.sentence, True),)
         return clauses
 
@@ -111,30 +112,37 @@ class Splitter:
         return self._covers[position, previous]
 
     def _all_covers(self, position: int, previous: str) -> Iterator[Cover]:
-        for start, links in self._starts(position):
-            if start == len(self.words):
-                yield (
-                    0,
-                    (Clause("order", "", links, (), self.sentence, not previous),) if links & {"first", "then"} else (),
-                )
-                return
+        starts = list(self._starts(position))
+        start, links = starts[-1]
+        if start == len(self.words):
+            order = Clause("order", "", links, (), self.sentence, not previous)
+            yield 0, (order,) if links & {"first", "then"} else ()
+            return
+        for start, links in starts:
             joined = start > position or position == 0 or position in self.sentence.gaps
-            for cost, form, end, readings in self._options(start, links, previous, joined):
+            options = self._readings(start, links, previous, joined)
+            if start == starts[-1][0]:
+                joined = joined and self.words[start - 1 : start] != ("to",)
+                options = chain(options, self._leftovers(start, links, previous, joined))
+            for cost, form, end, readings in options:
                 clause = Clause(form, self.sentence.quote(start, end), links, readings, self.sentence, not previous)
                 rest_cost, rest = self._cover(end, "described" if form == "aside" and readings else form)
                 yield cost + rest_cost, (clause, *rest)
 
-    def _options(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
+    def _readings(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
         for rank, form in enumerate(FORMS):
             if self._allowed(form, start, links, previous, joined):
                 found = [node for node in self.chart.find(form, start) if _is_about_table(node)]
                 for end in sorted({node.end for node in found}, reverse=True):
-                    yield 10 + rank, form, end, tuple(sorted((node for node in found if node.end == end), key=strain))
+                    readings = tuple(sorted((node for node in found if node.end == end), key=strain))
+                    yield CLAUSE_COST + rank + strain(readings[0]), form, end, readings
+
+    def _leftovers(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
+        """A clause that runs straight into unread words is no better understood than they are."""
         ends = [end for end in range(start + 1, len(self.words) + 1) if self._is_break(end)][:BREAKS_SPANNED]
         for end in ends:
             if joined and self._is_aside(start, end, links, previous):
                 yield ASIDE_COST * (end - start) + 1, "aside", end, self._mentions(start, end)
-            # A clause that runs straight into unread words is no better understood than they are.
             yield UNREAD_COST * (end - start if joined else 2 * len(self.words)) + 1, "unread", end, ()
 
     def _allowed(self, form: str, start: int, links: frozenset[str], previous: str, joined: bool) -> bool:
@@ -150,29 +158,18 @@ class Splitter:
         return joined or (form == "command" and follows and any(n.name in ("VERB", "LEAD") for n in self.tags[start]))
 
     def _is_aside(self, start: int, end: int, links: frozenset[str], previous: str) -> bool:
-        if previous in FORMS and "purpose" in links and self.words[start] not in ("i", "we"):
-            aside = Aside(self.words, self.tags, start, end)
-            if "until" in self.words[start - 1] or (
-                (names_things(aside.nodes) or "PRONOUN" in aside.first) and "way" not in aside.words
-            ):
-                return False
-        conditional = (
-            any(node.name == "CONDITION" and node.end <= end for node in self.tags[start])
-            and self.words[start] != "when"
-        )
-        return not conditional and self._passes(start, end, beside_command=previous in FORMS)
-
-    def _passes(self, start: int, end: int, beside_command: bool) -> bool:
-        """An aside that holds a whole command about something on the table is never passed over."""
-        commands = (node for at in range(start, end) for node in self.chart.find("command", at) if node.end <= end)
-        orders = (
-            n
-            for n in commands
-            if n.one("VERB") and len(n.children) > 2 and self.words[n.start] not in ("put", "set", "have")
-        )
-        if any(names_things(list(theme.walk())) for node in orders for theme in node.all("theme")):
+        """An aside in a sentence that holds a command may be neither its condition nor its purpose."""
+        aside = Aside(self.words, self.tags, start, end)
+        if {"if", "unless", "until"} & {*self.words[max(start - 1, 0) : start], *aside.words}:
+            return aside.is_courtesy()
+        about_goal = names_things(aside.nodes) or self.words[start] in ("it", "they")
+        if previous in FORMS and "purpose" in links and about_goal and not {"i", "we", "way"} & set(aside.words):
             return False
-        return Aside(self.words, self.tags, start, end).harmless(beside_command)
+        if previous in FORMS and any(self.words[at] == "," for at in range(start, end)):
+            return False
+        return aside.harmless(beside_command=previous in FORMS)
+
+
 
     def _mentions(self, start: int, end: int) -> tuple[Node, ...]:
         """The plain noun phrases of an aside, which a later pronoun may stand for."""

@@ -123,6 +123,8 @@ def _at_end(owners: Items, sides: list[str], relation: str, subject: Items) -> W
 def _part(context: Context, node: Node, relation: str, subject: Items) -> Where:
     """ "The left of the cross", "the middle of the square", "the top left corner of the square"."""
     part, way = next(iter(node.values("PART")), ""), senses.heading(node.values("SIDE"))
+    if context.sentence.words[node.start - 1 : node.start + 1] == ("on", "top") and len(node.all("SIDE")) == 1:
+        raise Misreading
     if node.one("area"):
         whole = _place(context, node, "to", subject)
         if not whole.spot or part not in ("", "side"):

@@ -173,7 +173,7 @@ class _Reader:
             self.schedule.add(step, clause.links, clause.opens_sentence)
         else:
             self.schedule.carry(clause.links | ({"then"} if done_before else set()))
-        for ban in reading.all("ban"):
+        for ban in reading.all("ban", "detour"):
             self._prohibit(replace(clause, readings=(ban,)))
 
     def _step(self, clause: Clause, reading: Node) -> Step:

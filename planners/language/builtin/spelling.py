@@ -6,6 +6,7 @@ import re
 import string
 import unicodedata
 from dataclasses import dataclass
+from fractions import Fraction
 from importlib.metadata import distribution
 from itertools import islice
 
@@ -17,7 +18,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\bapprox)\.(?![0-9])|(?<=[^\s0-9])\.|[!?;\u2026]|\n(?=\s*(?:\n|[-*\u2022]|[0-9]+[.)]))"
 )
 _TOKEN = re.compile(
-    r"(?P<ratio>[0-9]/[1-9](?![0-9]))|\bo[0-9]+\b|[1-5](?:st|nd|rd|th)\b|3d\b|(?<![\w-])-?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)|[0-9]+"
+    r"(?P<ratio>(?:[0-9]+ )?[0-9]/[1-9](?![0-9]))|\bo[0-9]+\b|[1-5](?:st|nd|rd|th)\b|3d\b|(?<![\w-])-?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)|[0-9]+"
     r"|[-=]>|\bw/o?(?!\w)|[^\W\d_]+(?:'[a-z]+)?|(?P<inch>(?<=[0-9])(?:\"|''))|(?P<pause>[,()\[\]\u2014]|\s-+\s)|[:&+/%<>=\u00b0\u2192]"
 )
 _ENDINGS = {"m": "am", "re": "are", "ve": "have", "d": "would", "ll": "will", "s": "'s", "t": "not"}
@@ -37,7 +38,7 @@ class Sentence:
 
 def sentences(text: str) -> list[Sentence]:
     text = unicodedata.normalize(
-        "NFKC", re.sub("(?<=[0-9])([\u00bc-\u00be])", r" and \1", text).replace("\u00ba", "\u00b0").translate(_QUOTES)
+        "NFKC", re.sub("(?<=[0-9])([\u00bc-\u00be])", r" \1", text).replace("\u00ba", "\u00b0").translate(_QUOTES)
     )
     text = re.sub(r"(?:^|(?<=\n)|(?<=[.:] ))\s*[0-9][.)]\s", "\n\nthen ", text.lower().translate(_QUOTES))
     found = [_without_fillers(_words(part)) for part in _SENTENCE_END.split(text)]
@@ -50,7 +51,7 @@ def _words(text: str) -> list[tuple[str, str]]:
     for token in _TOKEN.finditer(text):
         typed = "," if token["pause"] else token[0]
         if token["ratio"]:
-            words = [str(int(typed[0]) / int(typed[2]))]
+            words = [str(float(sum(map(Fraction, typed.split()))))]
         elif re.fullmatch("-?[0-9]+,[0-9]+", typed):
             words = [typed.replace(",", "" if re.search(",[0-9]{3}$", typed) else ".")]
         else:
@@ -100,17 +101,19 @@ def _english() -> dict[str, int]:
 
 
 def _without_fillers(pairs: list[tuple[str, str]]) -> Sentence:
+    """A filler inside a longer phrase stays: "thanks" goes, but not from "thanks a lot"."""
     words = [word for word, _ in pairs]
+    phrases = [node for start in range(len(words)) for node in phrases_at(words, start)]
+    dropped: set[int] = set()
+    for filler in (node for node in phrases if node.name == "FILLER"):
+        longer = (n for n in phrases if n.end - n.start > filler.end - filler.start)
+        if not any(node.start <= filler.start and filler.end <= node.end for node in longer):
+            dropped.update(range(filler.start, filler.end))
     kept: list[tuple[str, str]] = []
-    gaps, position = set(), 0
-    while position < len(words):
-        longest = max(phrases_at(words, position), key=lambda node: (node.end, node.name == "FILLER"), default=None)
-        if longest and longest.name == "FILLER":
+    gaps = set()
+    for position, pair in enumerate(pairs):
+        if position in dropped:
             gaps.add(len(kept))
-            position = longest.end
-            continue
-        end = longest.end if longest else position + 1
-        if words[position] != "," or (kept and kept[-1][0] != ","):
-            kept += pairs[position:end]
-        position = end
+        elif pair[0] != "," or (kept and kept[-1][0] != ","):
+            kept.append(pair)
     return Sentence(tuple(word for word, _ in kept), tuple(typed for _, typed in kept), frozenset(gaps))
