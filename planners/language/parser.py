@@ -131,8 +131,6 @@ FORMS: dict[str, Callable[[ast.Call, Terms], list[Clause]]] = {
 NAMES = (*FORMS, "avoid", "then")
 
 
-
-
 def parse(text: str, scene: Scene) -> Goal:
     """Raises `SpecificationError`, quoting the fault, or a plain `PlanError` where the text itself declines the task."""
     statements = find_statements(text, NAMES)

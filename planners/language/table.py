@@ -98,9 +98,9 @@ class Table:
         return np.clip(point, self.low + room, self.high - room)
 
 
-def vector(xy: Floats) -> str:
+def vector(xy: Floats, digits: int = 1) -> str:
     """An offset or a place as the goal language writes it."""
-    return f"[{round(float(xy[0]), 1) + 0.0:g}, {round(float(xy[1]), 1) + 0.0:g}]"
+    return f"[{round(float(xy[0]), digits) + 0.0:g}, {round(float(xy[1]), digits) + 0.0:g}]"
 
 
 def ids(items: Iterable[Item]) -> str:

@@ -33,13 +33,22 @@ def act(context: Context, reading: Node, request: Request, theme: Node | None) -
     spoken = request.copy()
     if theme and theme.children[0].one("end"):
         return _place_end(context, theme.children[0], request)
-    if request.verb in ("cover", "surround", "clear") and theme and (step := _about_place(context, theme, request)):
+    if (
+        request.verb in ("cover", "surround", "clear", "connect")
+        and theme
+        and (step := _about_place(context, theme, request))
+    ):
         return step
     selections = _theme(context, reading, request, theme)
     candidates = [item for selection in selections for item in selection.items]
     where = _destination(context, request, candidates)
     near = where.rough_point(centre_of(candidates)) if where and candidates else None
     fixed = where.landmarks if where and not (where.others and set(candidates) <= set(where.landmarks)) else []
+    if where and where.others and where.others.each:
+        selections = [
+            replace(one, count=len(where.others.items), choice="near") if one.count == 1 and one.choice else one
+            for one in selections
+        ]
     groups = [one.take(near, fixed + (context.spared if one.count != 1 else [])) for one in selections]
     items = list(dict.fromkeys(item for group in groups for item in group))
     step = Step(items, spoken, landmarks=[other for other in where.landmarks if other not in items] if where else [])
@@ -106,15 +115,22 @@ def _about_place(context: Context, theme: Node, request: Request) -> Step | None
     items = [item for one in selections for item in one.take(centre_of(places.items), places.items + context.spared)]
     if request.verb == "surround":
         lines = figures.draw(context.table, items, "circle", None, "", Where("around", places))
-    else:
+    elif request.verb == "connect" and len(places.items) == 2:
+        lines = figures.draw(
+            context.table, items, "line", None, "", Where("span", ends=tuple(Spot(i.centre, i) for i in places.items))
+        )
+    elif request.verb == "cover":
         lines = moving.send(context.table, items, Where("on", places), None, "put")
+    else:
+        raise Misreading
     return Step(items, request, lines, places.items)
 
 
 def _place_end(context: Context, thing: Node, request: Request) -> Step:
     """ "The left end of the rope" is moved by the keypoint that lies there."""
-    end, owner = thing.all("end")[0], thing.one("thing")
+    end, owner = thing.all("end")[0], thing.one("thing", "owner")
     ropes = context.select(owner, "theme").take() if owner else next(iter(context.topics), [])
+    ropes = ropes or [item for item in context.table.items if item.kind == "rope"]
     if [rope.kind for rope in ropes] != ["rope"]:
         raise Misreading
     rope, table, spoken = ropes[0], context.table, request.copy()
@@ -124,7 +140,11 @@ def _place_end(context: Context, thing: Node, request: Request) -> Step:
             raise Misreading
         return Step(ropes, spoken, figures.draw(table, ropes, "circle" if closed else "line", None, "", None))
     where = _destination(context, request, ropes)
-    tip = rope_end(rope, end.values("SIDE"), where.rough_point(rope.centre) if where else None)
+    near = where.rough_point(rope.centre) if where else None
+    if end.one("OTHER") and context.rope_ends:
+        near = rope.points[0] + rope.points[-1] - context.rope_ends[-1]
+    tip = rope_end(rope, end.values("SIDE"), near)
+    context.rope_ends.append(tip)
     labels = {point.label: table.locate(point.position) for point in table.scene.keypoints if point.object == rope.id}
     label = min(labels, key=lambda name: float(np.linalg.norm(labels[name] - tip)), default="")
     if not label or np.linalg.norm(labels[label] - tip) > 3:
@@ -154,6 +174,8 @@ class _Goals:
         self._narrow_to_source()
         figure = request.take("figure")
         count = self._group_count(figure)
+        if self._is_parting():
+            verb = "sort"
         if verb in ("swap", "match"):
             return self._pair_off()
         if (
@@ -174,6 +196,12 @@ class _Goals:
                 self.table, self.items, shape, figure, orientation.value if orientation else "", self.where or shift
             )
         return self._turns() + self._moves()
+
+    def _is_parting(self) -> bool:
+        """Groups that lie among each other cannot be parted by moving one of them outward."""
+        others = self.where.landmarks if self.where and self.where.relation == "away" else []
+        several = min(len(others), len(self.items)) > 1 and not self.request.shifts
+        return several and all(other.thing.movable for other in others)
 
     def _narrow_to_source(self) -> None:
         if source := self.request.take("source"):
@@ -296,6 +324,8 @@ class _Goals:
             facing, request.shifts = Node("facing", 0, 0, children=tuple(request.shifts)), []
         elif request.verb == "face" and self.where and self.where.others:
             facing, self.where = self.step.request.slots["destination"].all("place")[0], None
+        if request.take_manner("unturned"):
+            return [turning.turn(item, 0) for item in items]
         if facing:
             return [turning.face(self.context, item, facing) for item in items]
         if orientation:
@@ -352,6 +382,13 @@ class _Goals:
             part.name in ("PART", "TABLE", "SUPER") or "far" in self.context.sentence.words[part.start : part.end]
             for part in node.walk()
         )
-        if not (where.area and bare and where.relation == "to" and not where.area.toward[1] and not together):
+        if not (
+            node
+            and where.area
+            and bare
+            and node.values("RELATION") == ["to"]
+            and not where.area.toward[1]
+            and not together
+        ):
             return False
         return len(self.items) == 1 or all(where.area.holds(item.centre) for item in self.items)

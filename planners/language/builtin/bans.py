@@ -4,16 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from keyplan.planners.language.table import ids
+from keyplan.planners.language.builtin.qualifiers import lies_on
+from keyplan.planners.language.builtin.actions import Step
 from keyplan.planners.language.builtin.areas import read_area
 from keyplan.planners.language.builtin.grammar import Node
 from keyplan.planners.language.builtin.places import read_where
 from keyplan.planners.language.builtin.referents import Context
 from keyplan.planners.language.builtin.refusals import Misreading, Unclear
-from keyplan.planners.language.builtin.request import centimetres
+from keyplan.planners.language.builtin.request import Request, centimetres
 from keyplan.planners.language.builtin.senses import Items
 
 WIDE_BERTH_CM = 3.0
-_NEARNESS = ("near", "close", "next", "berth", "distance", "far", "well")
+_NEARNESS = {"near", "close", "next", "distance", "far", "well"}
 
 
 @dataclass
@@ -22,6 +25,10 @@ class Ban:
 
     items: Items = field(default_factory=list)
     regions: list[str] = field(default_factory=list)
+    evictions: list[Step] = field(default_factory=list)
+
+    def widen(self, margin: float) -> None:
+        self.regions += [f"circle({item.id}, {item.reach + margin:.1f})" for item in self.items if item.kind != "rope"]
 
     @property
     def written(self) -> list[str]:
@@ -31,37 +38,35 @@ class Ban:
 def forbid(context: Context, node: Node, moved: Items) -> Ban:
     """`moved` is all that the instruction pushes; "any cube" means any but those."""
     ban = Ban()
-    movers = [
-        i for mover in node.all("mover") for thing in mover.all("thing") for i in context.select(thing, "theme").items
-    ]
-    if movers and not set(movers) & set(moved) and node.one("barred"):
-        # Leaving them alone keeps them out of anywhere, unless they are there already.
-        if node.one("CLEAR"):
-            raise Misreading
-        return Ban(movers)
-    if others := node.one("others"):
-        kinds = (
-            {item.kind for item in moved}
-            if others.one("NOUN", "NOUNS")
-            else {item.kind for item in context.table.items} - {"mark"}
-        )
-        ban.items += [item for item in context.table.items if item.kind in kinds and item not in context.used]
     for barred in node.all("barred"):
         _bar(context, barred, moved, ban)
-    margin = centimetres(margin_node) if (margin_node := node.one("margin")) else 0.0
-    if (
-        not margin
-        and set(_NEARNESS) & set(context.sentence.words[node.start : node.end])
-        and not any(n.name == "qualifier" for n in node.walk())
-    ):
-        margin = WIDE_BERTH_CM
-    if node.one("margin") and ban.regions:
-        raise Unclear("a distance can be kept only from an object")
-    if margin:
-        ban.regions += [f"circle({item.id}, {item.reach + margin:.1f})" for item in ban.items if item.kind != "rope"]
-        if node.one("margin") and any(item.kind == "rope" for item in ban.items):
-            raise Unclear("a distance cannot be kept from a rope")
+    things = (thing for mover in node.all("mover") for thing in mover.all("thing"))
+    movers = [item for thing in things for item in context.select(thing, "theme").items]
+    if movers and not set(movers) & set(moved) and node.one("barred"):
+        return _kept_out(movers, ban)
+    if others := node.one("others"):
+        kinds = {item.kind for item in (moved if others.one("NOUN", "NOUNS") else context.table.items)} - {"mark"}
+        ban.items += [item for item in context.table.items if item.kind in kinds and item not in moved]
+    if margin := node.one("margin"):
+        if ban.regions or any(item.kind == "rope" for item in ban.items):
+            raise Unclear("a distance can be kept only from a piece, a pile or a mark")
+        ban.widen(centimetres(margin))
+    elif any(set(context.sentence.words[link.start : link.end]) & _NEARNESS for link in node.all("TRESPASS", "CLEAR")):
+        ban.widen(WIDE_BERTH_CM)
     return ban
+
+
+def _kept_out(movers: Items, places: Ban) -> Ban:
+    """Things that nothing else moves are kept out of a place by leaving them alone, or by getting them out of it."""
+    inside = {place: [item for item in movers if lies_on(item, place)] for place in places.items}
+    steps = [
+        Step(items, Request("clear"), [f"outside({ids(items)}, {place.id})"])
+        for place, items in inside.items()
+        if items
+    ]
+    if places.regions:
+        raise Misreading
+    return Ban(evictions=steps) if steps else Ban(movers)
 
 
 def _bar(context: Context, node: Node, moved: Items, ban: Ban) -> None:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from keyplan.planners.language.builtin.grammar import Node
+from keyplan.planners.language.builtin.spelling import is_english
 
 _IMPERATIVES = {"VERB", "CONTACT", "AVOID", "UNSUPPORTED", "KEEP", "LEAVE", "NEGATION", "ENSURE", "SAME"}
 _OBJECT_STARTS = {"DETERMINER", "PRONOUN", "QUANTIFIER", "NOUN", "NOUNS", "COLOR"}
 _DEEDS = ("VERB", "VERBING", "CONTACT", "CONTACTING", "AVOID", "AVOIDING")
 _PEOPLE = {"i", "we", "he", "she", "they", "you"}
-_STAND_INS = {"it", "them", "anything", "everything", "nothing", "others", "ones", "else"}
+_STAND_INS = {"it", "them", "anything", "everything", "nothing", "others", "else"}
 
 
 def _within(node: Node, nodes: Sequence[Node], name: str) -> bool:
@@ -34,17 +35,17 @@ class Aside:
 
     def harmless(self, beside_command: bool) -> bool:
         """`beside_command`: the words follow a command in its sentence, so that a bare phrase may be part of it."""
-        if self._measures() or self._retracts():
+        if self._measures() or self._retracts() or 2 * sum(map(is_english, self.words)) < len(self.words):
             return False
         if not self._reassures and self._orders():
             return False
         pressing = self._has("DEMAND", "NEGATION", "GUARDED")
-        if names_things(self.nodes):
-            return (self._reassures or self._declares()) and not (pressing or self._has(*_DEEDS))
+        if names_things(self.nodes) or "ones" in self.words:
+            return (self._reassures or self._declares()) and not (pressing or self._has(*_DEEDS) or self._is_passive())
         stand_in = bool(_STAND_INS & set(self.words))
         if self._reassures or self._declares():
-            acts = self._has(*_DEEDS, "VERBED", "CONTACTED", "UNSUPPORTEDED", "UNMOVED", "HEADING")
-            return not (pressing and (self._places() or (stand_in and acts)))
+            acts = self._has(*_DEEDS, "VERBED", "CONTACTED", "UNSUPPORTEDED", "STAY", "HEADING")
+            return not (pressing and (self._places() or (stand_in and acts))) and not (stand_in and self._is_passive())
         return not (beside_command or self._places() or self._has("HEADING", "EXCEPT") or (stand_in and pressing))
 
     def is_courtesy(self) -> bool:
@@ -53,7 +54,20 @@ class Aside:
         return tuple(self.words[:2]) == ("if", "you") and not about_table
 
     def _has(self, *names: str) -> bool:
-        return any(node.name in names and not _within(node, self.nodes, "EVERYDAY") for node in self.nodes)
+        found = (node for node in self.nodes if node.name in names and not _within(node, self.nodes, "EVERYDAY"))
+        return any(node.name not in _DEEDS or not self._is_noun(node) for node in found)
+
+    def _is_noun(self, verb: Node) -> bool:
+        """As "cross" is in "the red cross"."""
+        before = {node.name for node in self.nodes if node.end == verb.start}
+        return bool(before & {"DETERMINER", "COLOR", "SIZE", "NEAT", "NEUTRAL", "SIDE", "AUXILIARY"}) and self._word(
+            verb.start - 1
+        ) not in ("would", "will", "can", "could", "do", "does", "that")
+
+    def _is_passive(self) -> bool:
+        """As in "when it is touched", but not "they are scattered"."""
+        done = (node for node in self.nodes if node.name == "CONTACTED" and not _within(node, self.nodes, "NEUTRAL"))
+        return any(self._word(node.start - 1) in ("is", "are", "get", "gets", "be", "being") for node in done)
 
     def _at(self, offset: int) -> set[str]:
         return {node.name for node in self.nodes if node.start == self._start + offset}
@@ -64,7 +78,10 @@ class Aside:
     def _measures(self) -> bool:
         numbers = {node.end for node in self.nodes if node.name == "NUMBER"}
         units = (node for node in self.nodes if node.name in ("UNIT", "ANGLE") and node.start in numbers)
-        return any(self._word(unit.start) != "in" for unit in units)
+        sizes = not self._has("DEMAND", "FIGURE") and {"wide", "long", "tall", "high", "thick", "across"} & set(
+            self.words
+        )
+        return any(self._word(unit.start) != "in" for unit in units) and not (sizes and self._declares())
 
     def _places(self) -> bool:
         sides = any(node.name == "SIDE" and self._word(node.start - 1) == "the" for node in self.nodes)

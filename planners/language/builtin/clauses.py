@@ -12,7 +12,9 @@ from keyplan.planners.language.builtin.spelling import Sentence
 FORMS = ("ban", "command", "wish", "state", "repeat", "mention", "fragment")
 CLAUSE_COST, ASIDE_COST, UNREAD_COST = 10, 100, 100_000
 BREAKS_SPANNED = 6
-_WEAK_LINKS = ("to", "that", "next", "last", "second", "third", "too")
+_WEIGHTS = {"qualifier": 2, "early": 3, "WORD": 4, "glyph": 1, "source": 1, "thing": 1, "mover": 1}
+_LOCATIVES = {"at", "on", "in", "near", "above", "below"}
+_WEAK_LINKS = ("to", "next", "last", "second", "third", "too")
 _SPATIAL = {
     "area",
     "part",
@@ -24,9 +26,6 @@ _SPATIAL = {
     "angle",
     "back",
     "facing",
-    "VERBED",
-    "NOUN",
-    "NOUNS",
 }
 
 
@@ -48,16 +47,25 @@ Option = tuple[int, str, int, tuple[Node, ...]]
 
 def strain(reading: Node) -> int:
     """How unlikely a reading is. In "put the cube on the left on the cross", the first place describes the cube."""
-    places = [
-        node
-        for node in reading.all("destination")
-        if reading.end > node.end
-        and any(child.start >= node.end and child.name != "ban" for child in reading.children)
-        and set(node.values("RELATION")) <= {"on", "in", "near", "above", "below"}
-    ]
-    weights = {"qualifier": 2, "early": 3, "WORD": 4, "glyph": 1, "source": 1, "thing": 1, "mover": 1}
-    headless = sum(node.name == "thing" and not node.one("NOUN", "NOUNS", "PRONOUN") for node in reading.walk())
-    return 4 * len(places) + headless + sum(weights.get(node.name, 0) for node in reading.walk())
+    nodes = list(reading.walk())
+    places = [node for node in reading.all("destination") if set(node.values("RELATION")) <= _LOCATIVES]
+    early = sum(any(later.start >= node.end and later.name != "ban" for later in reading.children) for node in places)
+    headless = sum(node.name == "thing" and not node.one("NOUN", "NOUNS", "PRONOUN") for node in nodes)
+    # "Red on the left and green on the right" is two clauses, not a list whose first member is described.
+    listed = [thing for theme in reading.all("theme") for thing in theme.all("thing")]
+    beside = places or any(part.name == "part" for node in reading.all("destination") for part in node.walk())
+    lopsided = bool(beside) and any(map(_is_placed, listed[:-1])) and not _is_placed(listed[-1])
+    # Nothing is taken "on the left", and nothing is made without a shape.
+    misfit = (reading.values("VERB") == ["take"] and bool(places)) or (
+        reading.values("VERB") == ["arrange"] and len(reading.all("VERB", "theme", "LEAD")) == len(reading.children)
+    )
+    return (
+        4 * early + headless + CLAUSE_COST * (3 * lopsided + misfit) + sum(_WEIGHTS.get(node.name, 0) for node in nodes)
+    )
+
+
+def _is_placed(thing: Node) -> bool:
+    return any(node.name == "qualifier" and node.one("LOCATIVE", "part", "between") for node in thing.walk())
 
 
 class Splitter:
@@ -70,7 +78,11 @@ class Splitter:
     def split(self) -> tuple[Clause, ...]:
         """As few words as possible are left unread, then as few as possible set aside, in as few clauses as possible."""
         clauses = self._cover(0, "")[1]
-        if not any(clause.form in FORMS for clause in clauses):
+        if (
+            not any(clause.form in FORMS[:3] for clause in clauses)
+            and clauses[:1]
+            and clauses[0].form not in ("state", "repeat", "fragment")
+        ):
             start = max(start for start, _ in self._starts(0))
             if Aside(self.words, self.tags, start, len(self.words)).harmless(beside_command=False):
                 return (Clause("aside", "", frozenset(), self._mentions(0, len(self.words)), self.sentence, True),)
@@ -88,10 +100,15 @@ class Splitter:
     def _starts(self, position: int) -> Iterator[tuple[int, frozenset[str]]]:
         """Where a clause could begin after any linking words, and what those words mean."""
         links: frozenset[str] = frozenset()
+        first = max((node.end for node in self.tags[position] if node[::3] == ("LINK", "first")), default=0)
+        if position and first and (first == len(self.words) or self._is_break(first)):
+            position, links = first, frozenset({"earlier"})
         while True:
             yield position, links
             here = self.tags[position]
             skipped = [node for node in here if node.name == "LINK"] or [node for node in here if node.name == "SOCIAL"]
+            if any(node.name == "REASSURANCE" for node in here) and self.words[position + 1 : position + 2] == ("to",):
+                return
             if self.words[position : position + 1] in ((",",), (":",)):
                 position += 1
             elif skipped:
@@ -103,6 +120,8 @@ class Splitter:
     def _is_break(self, position: int) -> bool:
         if position == len(self.words) or position in self.sentence.gaps or self.words[position] in ",:":
             return True
+        if self.words[position] == "that":
+            return any(node[::3] == ("LEAD", "request") and node.end > position + 3 for node in self.tags[position + 1])
         return any(node.name == "LINK" and self.words[position] not in _WEAK_LINKS for node in self.tags[position])
 
     def _cover(self, position: int, previous: str) -> Cover:
@@ -116,7 +135,7 @@ class Splitter:
         start, links = starts[-1]
         if start == len(self.words):
             order = Clause("order", "", links, (), self.sentence, not previous)
-            yield 0, (order,) if links & {"first", "then"} else ()
+            yield 0, (order,) if links & {"first", "then", "earlier"} else ()
             return
         for start, links in starts:
             joined = start > position or position == 0 or position in self.sentence.gaps
@@ -132,7 +151,8 @@ class Splitter:
     def _readings(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
         for rank, form in enumerate(FORMS):
             if self._allowed(form, start, links, previous, joined):
-                found = [node for node in self.chart.find(form, start) if _is_about_table(node)]
+                found = [node for node in self.chart.find(form, start) if self._is_about_table(node, previous)]
+                found = [node for node in found if form != "repeat" or node.one("SAME", "ALSO") or "then" in links]
                 for end in sorted({node.end for node in found}, reverse=True):
                     readings = tuple(sorted((node for node in found if node.end == end), key=strain))
                     yield CLAUSE_COST + rank + strain(readings[0]), form, end, readings
@@ -149,7 +169,10 @@ class Splitter:
         follows = previous in FORMS
         if form == "ban":
             return joined or follows
-        if links == {"reason"} or (start and self.words[start - 1] == "to" and not (form == "command" and follows)):
+        asks = any(node[::3] == ("LEAD", "request") for node in self.tags[start])
+        if (links == {"reason"} and not asks) or (
+            start and self.words[start - 1] == "to" and not (form == "command" and follows)
+        ):
             return False
         if form == "state":
             return "after" in links or ("purpose" in links and follows)
@@ -169,7 +192,26 @@ class Splitter:
             return False
         return aside.harmless(beside_command=previous in FORMS)
 
-
+    def _is_about_table(self, reading: Node, previous: str) -> bool:
+        """ "We need to get the demo ready" and "the visitors should be in the lab" fit the grammar too."""
+        nodes = list(reading.walk())
+        if reading.name in ("wish", "state", "fragment") and len(reading.all("theme", "ban", "exception")) == len(
+            reading.children
+        ):
+            return False
+        everyday = [node for here in self.tags[reading.start : reading.end] for node in here if node.name == "EVERYDAY"]
+        near = any(node.name == "RELATION" and node.value in ("near", "away", "above", "below") for node in nodes)
+        if (
+            reading.name == "ban"
+            or near
+            or names_things(nodes + everyday)
+            or any(node.name in _SPATIAL for node in nodes)
+        ):
+            return True
+        plain_verb = any(node[1:3] == verb[1:3] for verb in reading.all("VERB", "VERBING") for node in everyday)
+        if reading.name != "command" or self.words[reading.start] in ("i", "we") or previous == "aside":
+            return any(node.name == "NOUNS" for node in nodes)
+        return not plain_verb or any(node.name in ("NOUN", "NOUNS") for node in nodes)
 
     def _mentions(self, start: int, end: int) -> tuple[Node, ...]:
         """The plain noun phrases of an aside, which a later pronoun may stand for."""
@@ -184,15 +226,3 @@ class Splitter:
             if plain and (not found or found[-1].end <= position):
                 found.append(max(plain, key=lambda node: node.end))
         return tuple(found)
-
-
-def _is_about_table(reading: Node) -> bool:
-    """A wish that the visitors be in the lab fits the grammar too."""
-    nodes = list(reading.walk())
-    near = any(node.name == "RELATION" and node.value in ("near", "away", "above", "below") for node in nodes)
-    return (
-        reading.name in ("command", "ban")
-        or near
-        or names_things(nodes)
-        or any(node.name in _SPATIAL for node in nodes)
-    )

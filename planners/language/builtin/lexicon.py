@@ -43,6 +43,10 @@ def entries() -> dict[Phrase, list[tuple[str, str]]]:
             for phrase in phrases.split(","):
                 for form, words in _forms(name, tuple(phrase.split())):
                     found[words].append((meaning, "move") if name == "IRREGULAR" else (form, meaning))
+    for words, tags in found.items():
+        for name in ("NOUN", "NOUNS"):
+            if len(meanings := [meaning for form, meaning in tags if form == name]) > 1:
+                found[words] = tags = [*(tag for tag in tags if tag[0] != name), (name, " ".join(meanings))]
     for word in (*colors.BASIC, *colors.SYNONYMS, *colors.TONES):
         found[word,].append(("COLOR", word))
     for word in colors.BASIC:

@@ -40,7 +40,7 @@ def shift(table: Table, items: Items, step: Floats, extent: str) -> list[str]:
         if length < 0.5:
             raise Unclear("there is no room on the table in that direction")
         step = step * length
-    return [f"move({items[0].id if len(items) == 1 else ids(items)}, by={vector(step)})"]
+    return [f"move({items[0].id if len(items) == 1 else ids(items)}, by={vector(step, 2)})"]
 
 
 def send(table: Table, items: Items, where: Where, distance: float | None, verb: str) -> list[str]:
@@ -94,6 +94,8 @@ def _to_objects(items: Items, selection: Selection, relation: str, verb: str) ->
         [other for other in selection.items if other not in items] if each else selection.take(centre_of(items), items)
     )
     if len(others) == 1:
+        if verb == "gather" and relation == "near" and others[0].kind == "mark" and others[0].reach < LITTLE_CM:
+            return put(items, Spot(others[0].centre, others[0]))
         return _to_object(items, others[0], relation)
     if all(other.kind == "mark" for other in others) and relation in ("to", "on", "in", "toward"):
         if any(item.kind == "granular" for item in items) and len(items) < len(others):

@@ -74,7 +74,9 @@ def rope_end(rope: Item, sides: list[str], near: Floats | None) -> Floats:
 
 def read_where(context: Context, node: Node, subject: Items) -> Where:
     """`node` is a destination or a source."""
-    relation = next(iter(node.values("RELATION")), "to")
+    relation = next((value for value in node.values("RELATION") if value != "at"), "to")
+    if flank := node.one("flank"):
+        return Where("side", context.place(flank.all("thing")[0], subject), way=senses.heading(flank.values("SIDE")))
     if ends := node.one("between", "span"):
         return _between(context, ends, subject)
     if within := node.one("within"):
@@ -102,12 +104,14 @@ def _place(context: Context, node: Node, relation: str, subject: Items) -> Where
         others = [item for thing in pair.all("thing") for item in context.place(thing, subject).take()]
         return Where(relation, Selection(others, "", choice="respectively"))
     if area_node := node.one("area"):
+        if context.sentence.words[area_node.start - 1 : area_node.end] == ("on", "top"):
+            raise Misreading("pushing cannot put one thing on top of another")
         area = read_area(area_node, table.low, table.high, centre_of(subject))
         if area.part == "centre" and not area.toward.any():
             return Where(relation, spot=Spot(np.zeros(2)), way=way)
         return Where(relation, area=area, way=way)
     thing = node.all("thing")[0]
-    if (end := thing.one("end")) and (owner := thing.one("thing")):
+    if (end := thing.one("end")) and (owner := thing.one("thing", "owner")):
         return _at_end(context.place(owner, subject).take(), end.values("SIDE"), relation, subject)
     return Where(relation, context.place(thing, subject), way=way)
 

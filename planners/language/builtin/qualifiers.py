@@ -1,10 +1,12 @@
 """Words that choose among like objects by where they are, or by an extreme: "leftmost", "the one nearest the cross"."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from keyplan.core.arrays import Floats
+from keyplan.core.polygons import cross
 from keyplan.planners.language.builtin import senses
 from keyplan.planners.language.builtin.areas import read_area
 from keyplan.planners.language.builtin.grammar import Node
@@ -20,11 +22,12 @@ NEAR_CM = 8.0
 
 def qualify(context: "Context", thing: Node, items: Items, count: int | None, subject: Items) -> tuple[Items, str]:
     """The items left, and `near`, `far` or `color` where the choice depends on the rest of the clause."""
-    choice = next(iter(thing.values("OWN")), "")
+    context = replace(context, topics=[subject, *context.topics]) if subject else context
+    choice = min(thing.values("OWN"), default="")
     extremes = thing.values("SUPER") + ([" ".join(thing.values("SIDE"))] if thing.one("SIDE") else [])
     skip = int(thing.values("ORDINAL")[0]) - 1 if thing.one("ORDINAL") else 0
     ordered = False
-    for qualifier in thing.all("qualifier"):
+    for qualifier in thing.all("qualifier", "whose"):
         choice = next(iter(qualifier.values("OWN")), choice)
         extremes += qualifier.values("SUPER", "SIDE")
         if (ranked := qualifier.one("ranked")) and not ranked.one("place", "SIDE"):
@@ -88,7 +91,9 @@ def _landmarks(context: "Context", node: Node) -> Items:
     if not (thing := node.one("thing")):
         raise Misreading
     selection = context.place(thing, [])
-    return selection.items if selection.choice else selection.take()
+    found = selection.items if selection.choice else selection.take()
+    context.mentions.insert(0, found)
+    return found
 
 
 def _fitting(context: "Context", node: Node, items: Items, count: int | None) -> Items:
@@ -147,6 +152,8 @@ def _in_area(context: "Context", node: Node, relation: str, items: Items, count:
     areas = [read_area(node, context.table.low, context.table.high, item.centre) for item in items]
     if relation not in ("in", "on", "near"):
         raise Misreading
+    if len(items) == 1 and (items[0].centre - (context.table.low + context.table.high) / 2) @ areas[0].toward < -3:
+        return []
     if count and areas[0].part == "centre" and not node.one("SIDE") and len(items) == 3:
         return senses.best(items, senses.scores("middle", items), count)
     if count:
@@ -164,6 +171,7 @@ def _on_side(context: "Context", node: Node, way: Floats, items: Items, count: i
     origin = np.mean([other.centre for other in others], axis=0) if others else np.zeros(2)
     kept = [item for item in items if item not in others and (((item.centre - origin) * way)[way != 0] > 1).all()]
     if count and len(kept) > count:
-        ahead = [item for item in kept if (item.centre - origin) @ way > 0.7 * np.linalg.norm(item.centre - origin)]
-        return ahead or kept
+        offsets = np.array([item.centre - origin for item in kept])
+        degrees_off = np.degrees(np.abs(np.arctan2(cross(offsets, way), offsets @ way)))
+        return senses.best(kept, -degrees_off / 15, count)
     return kept

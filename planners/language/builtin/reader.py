@@ -91,7 +91,7 @@ class _Prohibition:
 
 class _Reader:
     def __init__(self, context: Context) -> None:
-        self.context = replace(context, topics=[], mentions=[], used=[])
+        self.context = replace(context, topics=[], mentions=[], used=[], rope_ends=[])
         self.schedule = Schedule()
         self._prohibitions: list[_Prohibition] = []
         self._last: Step | None = None
@@ -116,6 +116,8 @@ class _Reader:
         for found in self._bans():
             ban.items += found.items
             ban.regions += found.regions
+            for step in found.evictions:
+                self.schedule.add(step, frozenset(), opens_sentence=False)
         if not self.schedule.all:
             raise not_understood(instruction, "it says only what not to do" if self._prohibitions else NO_GOAL)
         return ban
@@ -174,7 +176,8 @@ class _Reader:
         else:
             self.schedule.carry(clause.links | ({"then"} if done_before else set()))
         for ban in reading.all("ban", "detour"):
-            self._prohibit(replace(clause, readings=(ban,)))
+            alike = (node for other in clause.readings for node in other.children if node[:3] == ban[:3])
+            self._prohibit(replace(clause, readings=tuple(dict.fromkeys(alike))))
 
     def _step(self, clause: Clause, reading: Node) -> Step:
         """A fragment takes its verb from the last command, and "the same" or "there" more than that."""

@@ -30,6 +30,7 @@ class Selection:
     text: str
     count: int | None = None
     choice: str = ""
+    each: bool = False
 
     def take(self, near: Floats | None = None, without: Items | None = None) -> Items:
         items = [item for item in self.items if item not in (without or [])]
@@ -60,6 +61,7 @@ class Context:
     mentions: list[Items] = field(default_factory=list)
     spared: Items = field(default_factory=list)
     used: Items = field(default_factory=list)
+    rope_ends: list[Floats] = field(default_factory=list)
 
     def group(self, node: Node, role: str, subject: Items | None = None) -> list[Selection]:
         """A list of phrases less its exceptions. In "the red and the blue cube", the first borrows the second's noun."""
@@ -116,20 +118,32 @@ class Context:
         items, choice = qualify(self, node, self.present(items, text), count, subject or [])
         if len(self.present(items, text)) < (count or 0):
             raise PlanError("object_not_found", f'Only {len(items)} in view fit "{text}". {in_view(self.table.scene)}')
-        if not choice and count and ("any" in node.values("DETERMINER") or self._bare_number(node)):
+        each = bool({"each", "every", "per"} & set(self.sentence.words[max(node.start - 1, 0) : node.end]))
+        count = None if each and role == "place" else count
+        if (
+            not choice
+            and count
+            and not node.one("whose")
+            and ("any" in node.values("DETERMINER") or self._bare_number(node))
+        ):
             choice = "any"
-        return Selection(items, text, None if role == "barred" and choice == "any" else count, choice)
+        return Selection(items, text, None if role == "barred" and choice == "any" else count, choice, each)
 
     def _bare_number(self, node: Node) -> bool:
         return node.children[0].name == "NUMBER" and node.end - node.start > 1
 
     def _count(self, node: Node) -> int | None:
         words = self.sentence.words
-        if numbers := node.values("NUMBER"):
+        partitive = [
+            part.end for part in node.all("SUPER", "SIZE", "NUMBER") if words[part.end : part.end + 1] == ("of",)
+        ]
+        if numbers := [part.value for part in node.all("NUMBER") if not partitive or part.start < partitive[0]]:
             if len(numbers) > 1 or float(numbers[0]) < 1 or not float(numbers[0]).is_integer():
                 raise Misreading
             return int(float(numbers[0]))
-        if any(words[extreme.end : extreme.end + 1] == ("of",) for extreme in node.all("SUPER")):
+        if partitive:
+            if node.one("NOUN") and not node.one("NOUNS"):
+                raise Misreading
             return 1
         heads = node.all("NOUN", "NOUNS", "WORD")
         plural = node.one("ONES", "COLORS", "QUANTIFIER", "ELSE") or (heads and _is_plural(heads[-1]))
@@ -212,7 +226,7 @@ class Context:
     def _meanings(self, head: Node) -> set[str]:
         if head.name == "glyph":
             return {"t": {"t"}, "x": {"cross"}, "o": {"circle"}}.get("".join(head.values("LETTER")), {"letter"})
-        return {head.value.partition(":")[0]}
+        return {meaning.partition(":")[0] for meaning in head.value.split()}
 
     def _looking_like(self, node: Node, items: Items) -> Items:
         """Words that only the picture can settle: an unknown one, a particular sort of piece, or which letter."""

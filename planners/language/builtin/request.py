@@ -81,7 +81,8 @@ class Request:
 
 def read_request(reading: Node, verb: str) -> Request:
     """`verb` serves where the clause has none."""
-    request = Request(next(iter(reading.values("VERB", "VERBING", "VERBED", "VERBS")), verb))
+    verb = next(iter(reading.values("VERB", "VERBING", "VERBED", "VERBS")), verb)
+    request = Request("move" if verb == "take" else verb)
     parts = [part for child in reading.children for part in (child.children if child.name == "early" else (child,))]
     for node in parts:
         if side := _bare_side(node, parts, request.verb):

@@ -14,8 +14,9 @@ from keyplan.planners.language.builtin.lexicon import entries, phrases_at, vocab
 
 CLIP_MERGES = 48_895
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u2033`\u2212\u2013\u2044", "''\"\"\"'--/")
-_SENTENCE_END = re.compile(
-    r"(?<!\bapprox)\.(?![0-9])|(?<=[^\s0-9])\.|[!?;\u2026]|\n(?=\s*(?:\n|[-*\u2022]|[0-9]+[.)]))"
+_SENTENCE_END = re.compile(r"\.(?![0-9])|(?<=[^\s0-9])\.|[!?;\u2026]|\n(?=\s*(?:\n|[-*\u2022]|[0-9]+[.)]))")
+_ABBREVIATION = re.compile(
+    r"\b(approx)\.|(?<=[0-9]) ?(in|[cm]m|deg)\.(?= (?:to|left|right|up|down|from|away|\w*clock))"
 )
 _TOKEN = re.compile(
     r"(?P<ratio>(?:[0-9]+ )?[0-9]/[1-9](?![0-9]))|\bo[0-9]+\b|[1-5](?:st|nd|rd|th)\b|3d\b|(?<![\w-])-?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)|[0-9]+"
@@ -40,7 +41,7 @@ def sentences(text: str) -> list[Sentence]:
     text = unicodedata.normalize(
         "NFKC", re.sub("(?<=[0-9])([\u00bc-\u00be])", r" \1", text).replace("\u00ba", "\u00b0").translate(_QUOTES)
     )
-    text = re.sub(r"(?:^|(?<=\n)|(?<=[.:] ))\s*[0-9][.)]\s", "\n\nthen ", text.lower().translate(_QUOTES))
+    text = re.sub(r"(?:^|(?<=\n)|(?<=[.:] ))\s*[0-9][.)]\s", "\n\nthen ", _ABBREVIATION.sub(r" \1\2", text.lower()))
     found = [_without_fillers(_words(part)) for part in _SENTENCE_END.split(text)]
     return [sentence for sentence in found if sentence.words]
 
@@ -72,7 +73,7 @@ def _respelt(word: str) -> list[str]:
 
 def _mended(word: str) -> str:
     """The one known word that is a slip of the finger away. Real English is never changed: a tube is not a cube."""
-    if word in vocabulary() or not word.isalpha() or not 3 <= len(word) <= 20 or word in _english():
+    if is_english(word) or not 3 <= len(word) <= 20:
         return word
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     slips = (
@@ -89,6 +90,10 @@ def _mended(word: str) -> str:
             return word if len(colours) > 1 else known[0]
     joined = [f"{head} {tail}" for head, tail in cuts[2:-2] if (head,) in entries() and (tail,) in entries()]
     return joined[0] if len(joined) == 1 else word
+
+
+def is_english(word: str) -> bool:
+    return word in vocabulary() or word in _english() or not word.isalpha()
 
 
 @functools.cache

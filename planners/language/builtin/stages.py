@@ -25,6 +25,8 @@ class Schedule:
         self._pending |= links & {"then", "first"}
 
     def add(self, step: Step, links: frozenset[str], opens_sentence: bool) -> None:
+        if "earlier" in links:
+            self.reorder(frozenset({"earlier"}), alone=False)
         links, pending = links | self._pending, self._pending
         self._pending = frozenset()
         if self._steps and _gives_way(self._steps[-1][1], step, links):
@@ -49,9 +51,9 @@ class Schedule:
         if alone or not self._steps:
             self.carry(links)
             return
-        ranks = [rank for rank, _ in self._steps]
-        self._steps[-1] = min(ranks) - 1 if "first" in links else max(ranks) + 1, self._steps[-1][1]
-        self._pending = frozenset({"then"} if "first" in links else ())
+        ranks, first = [rank for rank, _ in self._steps], links & {"first", "earlier"}
+        self._steps[-1] = min(ranks) - 1 if first else max(ranks) + 1, self._steps[-1][1]
+        self._pending = frozenset({"then"} if first else ())
 
     def lines(self) -> list[str]:
         lines: list[str] = []
@@ -76,12 +78,14 @@ def _gives_way(earlier: Step, later: Step, links: frozenset[str]) -> bool:
     if set(earlier.items) != set(later.items):
         return False
     placeless = earlier.lines[0].startswith("gather") and "at=" not in earlier.lines[0]
-    return (earlier.vague and "purpose" in links) or (
+    return ((earlier.vague or earlier.lines[0].startswith("straighten")) and "purpose" in links) or (
         placeless and "then" not in links and later.lines[0].startswith(("gather", "inside"))
     )
 
 
 def _must_follow(earlier: Step, later: Step) -> bool:
+    if earlier.lines[0][0] == later.lines[0][0] == "p" and earlier.lines[0].split()[0] != later.lines[0].split()[0]:
+        return False
     if set(earlier.items) & set(later.items):
         turns = [step for step in (earlier, later) if _is_turn(step)]
         return (
