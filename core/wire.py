@@ -1,7 +1,7 @@
 """What travels over HTTP. Positions are world metres, `None` without a scale; pixels are the upload's, as displayed."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -125,6 +125,11 @@ class EpisodeRequest(Task):
     """With `robot`, that robot's daemon carries the episode out, and its setup is the default."""
 
     max_pushes: int = Field(default=20, ge=0, le=1000)
+    model: str | None = Field(
+        default=None,
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}(@[0-9]{1,6})?$",
+        description="Dynamics from `keyplan adapt` or `keyplan train`: NAME for its latest version, or NAME@VERSION.",
+    )
     robot: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 
 
@@ -142,6 +147,7 @@ class StepRecord(Step):
     """A step with what was seen and what its push was expected to do (`result.predicted`)."""
 
     result: PlanResult | None = None
+    observed: list[dict[str, Any]] = Field(default=[], description="The movable objects as measured, in metres.")
 
 
 class Episode(BaseModel):

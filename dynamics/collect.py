@@ -1,0 +1,70 @@
+"""Random pushes in the simulator, kept on disk in shards so that collection resumes where it stopped."""
+
+import gzip
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from keyplan.core.arrays import Floats
+from keyplan.core.scene import Kind, SceneObject
+from keyplan.dynamics.predictor import Predictor, stroke_ends
+from keyplan.dynamics.table import Table
+from keyplan.dynamics.transitions import MOVED, Transition
+from keyplan.simulation.cluster import spread
+from keyplan.simulation.sampling import random_layout
+from keyplan.simulation.world import World
+
+SHARD = 250
+PUSHES_A_LAYOUT = 5
+_SHARDS = TypeAdapter(list[Transition])
+
+
+def random_stroke(predictor: Predictor, rng: np.random.Generator) -> Floats | None:
+    """A stroke that lands clear and goes 2 to 20 cm (log-uniformly) past a point of some object, if there is room for one."""
+    points, tool = predictor.table.points, predictor.tool
+    aims = points[rng.integers(len(points), size=16)]
+    aims += (
+        rng.uniform(0, 0.7, (16, 1)) * (points[rng.integers(len(points), size=16)] - aims) * (rng.random((16, 1)) < 0.4)
+    )
+    aims += rng.normal(0, 0.004 + 0.4 * tool.half_width, (16, 2))
+    strokes = np.column_stack([aims, rng.uniform(-np.pi, np.pi, 16), 0.02 * 10 ** rng.random(16)])
+    strokes = predictor.land(strokes, rng.uniform(0.005, 0.015))
+    strokes = strokes[strokes[:, 3] <= 0.3]
+    _, touching, _ = predictor.sweep(strokes, every_stop=True)
+    return strokes[touching[0]] if len(touching) else None
+
+
+def _transitions(kind: Kind, rng: np.random.Generator) -> Iterator[Transition]:
+    while True:
+        layout = random_layout(kind, rng)
+        world = World(layout)
+        for _ in range(PUSHES_A_LAYOUT):
+            before = Table([SceneObject(**{**dict(item), "points": item.points.round(5)}) for item in world.objects()])
+            stroke = random_stroke(Predictor({}, before, layout.tool), rng)
+            if stroke is None:
+                break
+            world.push(stroke[:2], stroke_ends(stroke))
+            after = Table(world.objects()).points.round(5)
+            if np.abs(after - before.points).max() > MOVED:
+                yield Transition(objects=tuple(before.objects), tool=layout.tool, stroke=stroke, after=after)
+
+
+def _make_shard(kind: Kind, number: int) -> bytes:
+    stream = _transitions(kind, np.random.default_rng([number, *kind.encode()]))
+    return gzip.compress(_SHARDS.dump_json([next(stream) for _ in range(SHARD)]), 1)
+
+
+def collect(kind: Kind, shards: range, folder: Path, report: Callable[[str], None]) -> list[Transition]:
+    """The pushes of the numbered shards; those not yet in `folder` are simulated first. No two share a layout."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {number: folder / f"{number:05}.json.gz" for number in shards}
+    missing = [number for number, path in paths.items() if not path.exists()]
+    for done, (number, data) in enumerate(zip(missing, spread(partial(_make_shard, kind), missing), strict=True), 1):
+        unfinished = paths[number].with_suffix(".partial")
+        unfinished.write_bytes(data)
+        unfinished.replace(paths[number])
+        report(f"collected {done * SHARD} of {len(missing) * SHARD} pushes")
+    return [push for path in paths.values() for push in _SHARDS.validate_json(gzip.decompress(path.read_bytes()))]

@@ -1,0 +1,66 @@
+"""Estimates a table's physics from the misses seen so far in an episode."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from keyplan.core.arrays import Floats, StoredFloats
+from keyplan.core.setup import Tool
+from keyplan.dynamics.materials import Material
+from keyplan.dynamics.models import Model, Models
+from keyplan.dynamics.predictor import Predictor
+from keyplan.dynamics.table import Table
+from keyplan.dynamics.transitions import MOVED
+from keyplan.dynamics.variants import scaled
+
+CHOICES = {"tool_friction": (0.4, 1.0, 1.8), "gyration": (0.75, 1.0, 1.3), "bend_length": (0.5, 1.0, 1.7, 2.6)}
+"""The factors that are tried on each constant that can be estimated."""
+NOISE = 0.002
+"""Metres of miss that even the true physics would show."""
+
+
+def _hypotheses(material: Material) -> tuple[list[str], Floats]:
+    names = [name for name in material.constants if name in CHOICES]
+    return names, np.array(list(product(*(CHOICES[name] for name in names))))
+
+
+def _with(model: Model, factors: Floats) -> Model:
+    names = _hypotheses(model.material)[0]
+    return replace(model, physics=scaled(model.physics, dict(zip(names, factors.tolist(), strict=True))))
+
+
+class Evidence(BaseModel):
+    """For each material whose points can be followed: every hypothesis's log-likelihood."""
+
+    model_config = ConfigDict(frozen=True)
+
+    scores: dict[str, StoredFloats] = {}
+
+    def after(self, models: Models, before: Table, now: Table, tool: Tool, stroke: Floats) -> Self:
+        """With one more push seen. The tables hold the same objects."""
+        scores = dict(self.scores)
+        for kind in {thing.kind for thing in before.objects if models[thing.kind].material.cohesive}:
+            names = [thing.id for thing in before.objects if thing.kind == kind and thing.id in now.by_id]
+            own, seen = before.indices(names), now.points[now.indices(names)]
+            if (
+                len(own) != len(seen)
+                or not (moved := np.linalg.norm(seen - before.points[own], axis=1) > 2 * MOVED).any()
+            ):
+                continue
+            tried = [{**models, kind: _with(models[kind], row)} for row in _hypotheses(models[kind].material)[1]]
+            swept = np.array([Predictor(one, before, tool).sweep(stroke[None])[0][0][own] for one in tried])
+            misses = np.linalg.norm(swept - seen, axis=2)[:, moved].mean(axis=1)
+            scores[kind] = scores.get(kind, 0.0) - 3 * np.log(misses + NOISE)
+        return type(self)(scores=scores)
+
+    def applied(self, models: Models) -> Models:
+        """The models, with each constant scaled by its posterior geometric mean."""
+        adjusted = dict(models)
+        for kind, scores in self.scores.items():
+            logs = np.log(_hypotheses(models[kind].material)[1])
+            belief = np.exp(scores - scores.max() - (logs**2).sum(axis=1))
+            adjusted[kind] = _with(models[kind], np.exp(belief @ logs / belief.sum()))
+        return adjusted

@@ -1,0 +1,24 @@
+"""Other physics that a table might have. A push is checked against them, and an episode picks the likeliest."""
+
+from dataclasses import replace
+
+from keyplan.dynamics.bodies import Physics
+from keyplan.dynamics.models import Models
+
+FACTORS = (
+    {"tool_friction": 0.45, "mutual_friction": 0.6, "gyration": 0.85, "bend_length": 1.6},
+    {"tool_friction": 1.8, "mutual_friction": 1.6, "gyration": 1.2, "bend_length": 1.6},
+    {"tool_friction": 0.45, "mutual_friction": 1.6, "gyration": 1.2, "bend_length": 0.55},
+    {"tool_friction": 1.8, "mutual_friction": 0.6, "gyration": 0.85, "bend_length": 0.55},
+)
+
+
+def scaled(physics: Physics, factors: dict[str, float]) -> Physics:
+    return Physics(**{name: value * factors.get(name, 1.0) for name, value in physics._asdict().items()})
+
+
+def variants(models: Models) -> list[Models]:
+    return [
+        {kind: replace(model, physics=scaled(model.physics, factors)) for kind, model in models.items()}
+        for factors in FACTORS
+    ]

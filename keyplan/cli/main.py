@@ -1,0 +1,42 @@
+"""The `keyplan` command."""
+
+import sys
+
+import typer
+
+from keyplan.cli import (
+    bench_language,
+    bench_load,
+    bench_perception,
+    bench_planner,
+    bench_tasks,
+    demo,
+    examples,
+    plan,
+    robot,
+    serve,
+    train,
+)
+from keyplan.core.errors import KeyplanError
+
+app = typer.Typer(
+    help="Open-vocabulary push planning for tabletop robots.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+bench = typer.Typer(no_args_is_help=True)
+for commands in (serve, plan, demo, train):
+    app.add_typer(commands.app)
+for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load):
+    bench.add_typer(commands.app)
+app.add_typer(robot.app, name="robot", help="Set up a robot and run its daemon.")
+app.add_typer(examples.app, name="examples", help="Manage the examples that a VLM is shown.")
+app.add_typer(bench, name="bench", help="Repeat the measurements in the docs.")
+
+
+def main() -> None:
+    try:
+        app()
+    except KeyplanError as error:
+        sys.exit(f"{error.code}: {error.detail}")
