@@ -69,7 +69,7 @@ def find_board(rgb: Rgb, lens: Camera) -> Sighting:
     shown = cv2.projectPoints(everywhere, turn, shift, matrix, distortion)[0].reshape(-1, 2)
     if (error := np.sqrt(((shown[ids.ravel()] - pixels) ** 2).sum(axis=1).mean())) > MAX_REPROJECTION_PX:
         raise CalibrationError(
-            f"The board's corners miss the camera model by {error:.1f} px. Tape the page flat, and check the intrinsics."
+            f"The board's corners miss the camera model by {error:.1f} px. Tape it flat, and check the intrinsics."
         )
     return Sighting(shown[list(TOUCHED)], everywhere[list(TOUCHED)] @ cv2.Rodrigues(turn)[0].T + shift.ravel())
 

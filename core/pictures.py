@@ -25,6 +25,15 @@ DRAFT_SIDE = 960
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
 DEPTH_FORMATS = "Send a 16-bit grey PNG or TIFF, or a .npy array, of the camera's raw depth."
+UNTURN = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error, zlib.error, tokenize.TokenError)
 
 
@@ -39,14 +48,12 @@ class Picture:
 
 def read_picture(data: bytes) -> Picture:
     with _opened(data, "image", "Send a JPEG, PNG, WebP, TIFF or BMP; convert a phone's HEIC to JPEG first.") as image:
-        stored = image.size
-        drafted = image.draft(None, fitted(stored, DRAFT_SIDE)) if max(stored) > WORKING_SIDE else None
-        image.load()
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-        if image.format == "TIFF":  # Pillow turns a TIFF upright as it loads it.
-            stored = image.size
-        rgb = _shrunk(_colour(image), drafted[1] if drafted else None)
-        return Picture(rgb, stored, orientation if orientation in range(1, 9) else 1)
+        size = image.size
+        drafted = image.draft(None, fitted(size, DRAFT_SIDE)) if max(size) > WORKING_SIDE else None
+        stored, orientation = _as_stored(image)
+        if drafted:
+            return Picture(_shrunk(_colour(stored), drafted[1]), size, orientation)
+        return Picture(_shrunk(_colour(stored), None), stored.size, orientation)
 
 
 def picture_from(rgb: Rgb) -> Picture:
@@ -68,8 +75,9 @@ def read_depth(data: bytes, picture: Picture) -> NDArray[Any]:
                 f"The depth is a colourised or 8-bit picture ({image.format}, mode {image.mode}), "
                 f"a format that holds no distances. {DEPTH_FORMATS}",
             )
-        _check_aligned((image.height, image.width), picture)
-        return np.asarray(image)
+        if sorted(image.size) != sorted(picture.stored_size):
+            _check_aligned((image.height, image.width), picture)
+        return np.asarray(_as_stored(image)[0])
 
 
 def depth_in_metres(raw: NDArray[Any], picture: Picture, depth_scale: float) -> Floats:
@@ -97,12 +105,21 @@ def _opened(data: bytes, field: str, remedy: str) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             _check_size(image.size, field)
             yield image
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise InputError("too_large", f"The {field} is over 64 megapixels; scale it down.", 413) from None
     except UnidentifiedImageError:
         raise InputError("unsupported_format", f"The {field} is in no format that is read. {remedy}", 415) from None
     except DAMAGE:
         raise InputError(f"invalid_{field}", f"The {field} file is damaged or cut short; save it again.") from None
+
+
+def _as_stored(image: Image.Image) -> tuple[Image.Image, int]:
+    """The decoded pixels and the EXIF orientation. Pillow turns a TIFF upright as it loads it, which is undone."""
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    image.load()
+    if orientation not in UNTURN:
+        return image, 1
+    return image.transpose(UNTURN[orientation]) if image.format == "TIFF" else image, int(orientation)
 
 
 def _read_npy(data: bytes, picture: Picture) -> NDArray[Any]:

@@ -65,6 +65,13 @@ class Camera(Strict):
             )
         return self
 
+    @field_validator("camera_to_world", mode="before")
+    @classmethod
+    def _nested(cls, rows: object) -> object:
+        if isinstance(rows, list) and len(rows) != 4:
+            raise ValueError("give it as four rows of four numbers, the last being [0, 0, 0, 1]")
+        return rows
+
     @field_validator("camera_to_world")
     @classmethod
     def _rigid(cls, rows: tuple[Row, Row, Row, Row] | None) -> tuple[Row, Row, Row, Row] | None:

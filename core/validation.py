@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -54,7 +55,11 @@ def parse_json(data: bytes | str, what: str, code: str) -> Any:
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(code, f"{what} is over 1 MiB; check that it is the right file.", 413)
     try:
-        return json.loads(data if isinstance(data, bytes) else data.removeprefix("\ufeff"))
+        return json.loads(
+            data if isinstance(data, bytes) else data.removeprefix("\ufeff"), object_pairs_hook=_once_each
+        )
+    except KeyError as error:
+        raise InputError(code, f"{what} gives {_place(error.args)} twice; remove one.") from None
     except json.JSONDecodeError as error:
         raise InputError(
             code,
@@ -63,3 +68,10 @@ def parse_json(data: bytes | str, what: str, code: str) -> Any:
         ) from None
     except (ValueError, RecursionError):
         raise InputError(code, f"{what} cannot be read as JSON; save it as UTF-8 text.") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise KeyError(key)
+    return dict(pairs)
