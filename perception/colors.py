@@ -1,6 +1,7 @@
 """Colour words. Each is a soft region of hue, saturation and value, so that neighbours such as red and pink overlap."""
 
 import colorsys
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -64,6 +65,7 @@ SYNONYMS = {
     "bluish": "blue", "blueish": "blue", "purplish": "purple", "brownish": "brown", "whitish": "white",
     "greyish": "grey", "grayish": "grey", "blackish": "black",
 }  # fmt: skip
+ALIKE = 0.27
 TONES = ("light", "dark", "bright")
 FILLERS = ("coloured", "colored", "colour", "color", "very")
 
@@ -118,10 +120,24 @@ def name(rgb: Sequence[float]) -> str:
     return max(BASIC, key=lambda word: max(_fit(region, rgb) for region in BASIC[word]))
 
 
-def balanced(rgb: Floats, table: Floats) -> tuple[int, int, int]:
-    """A colour as it would look in white light. A nearly grey table is taken for grey; wood or a mat is left alone."""
+def white_balance(table: Floats) -> Floats:
+    """Gains that undo the light's colour. A nearly grey table is taken for grey; wood or a mat is left alone."""
     tint = 1 - table.min() / max(table.max(), 1)
-    trust = np.clip((0.4 - tint) / 0.15, 0, 1) * np.clip(table.max() / 60 - 1, 0, 1)
-    gains = (table.mean() / np.maximum(table, 1)) ** (0.8 * trust)
-    red, green, blue = np.clip(rgb * gains, 0, 255).round().astype(int).tolist()
-    return red, green, blue
+    trust = np.clip((0.36 - tint) / 0.15, 0, 1) * np.clip(table.max() / 60 - 1, 0, 1)
+    return np.asarray((max(table.mean(), 1) / np.maximum(table, 1)) ** (0.8 * trust))
+
+
+def difference(a: Sequence[float], b: Sequence[float]) -> float:
+    """How unlike two colours are, making little of shading. One paint stays under `ALIKE`; red and orange do not."""
+
+    def place(rgb: Sequence[float]) -> tuple[float, float, float]:
+        angle = 2 * math.pi * colorsys.rgb_to_hsv(*rgb)[0]
+        saturation = (max(rgb) - min(rgb)) / (max(rgb) + 25)
+        return saturation * math.cos(angle), saturation * math.sin(angle), 0.35 * math.log(max(rgb) + 25)
+
+    return math.dist(place(a), place(b))
+
+
+def is_neutral(rgb: Sequence[float]) -> bool:
+    """White, grey or black."""
+    return max(rgb) - min(rgb) < 0.2 * max(rgb) + 10

@@ -1,0 +1,129 @@
+"""Weighing the evidence about single blobs. Scores are log-odds; the models run only for what geometry leaves open."""
+
+import functools
+
+import numpy as np
+
+from keyplan.core.polygons import arc_length
+from keyplan.perception import colors, cues, grains, marks, masks, obstacles, pieces, shapes
+from keyplan.perception.clip import Clip
+from keyplan.perception.footprints import from_above, is_flat_topped
+from keyplan.perception.regions import Region, drawn, parts_of
+from keyplan.perception.sam import Prompter, Segmenter
+from keyplan.perception.segmentation import Blob
+from keyplan.perception.sight import Sight
+from keyplan.perception.strands import Strand, trace
+
+FAINTEST_SHADOW = 0.02
+SHAPE_ODDS = {"tee": 2.5, "cubes": 1.5, "square": 1.5, "cross": -7.0, "outline": -7.0, "concave": -1.5}
+"""How much more often a shape is a solid than a mark, where it is not about even."""
+
+
+class Judge:
+    def __init__(self, sight: Sight, blobs: list[Blob], clip: Clip, segmenter: Segmenter) -> None:
+        self.sight, self._blobs, self._segmenter = sight, blobs, segmenter
+        self.leeway = 1.0 if sight.view.metric else 2.0
+        """By what factor things may look larger than they are."""
+        self._occupied = drawn([blob.region for blob in blobs], sight.rgb.shape)
+        self._opinions = functools.cache(lambda blob: cues.opinions(clip, sight, blob.region))
+        self._shadow = functools.cache(lambda blob: cues.shadow(sight, blob.region, self._occupied))
+
+    @functools.cached_property
+    def _prompt(self) -> Prompter:
+        return self._segmenter.study(self.sight.rgb)
+
+    @functools.cached_property
+    def _lit(self) -> bool:
+        """Whether things cast shadows in this picture, so that the lack of one means something."""
+        return any(self._shadow(blob) > 2 * FAINTEST_SHADOW for blob in self._blobs[:12] if blob.region.area > 60)
+
+    def _odds(self, blob: Blob, sort: str, *others: str) -> float:
+        opinions = self._opinions(blob)
+        return opinions[sort] - max(opinions[other] for other in others)
+
+    def _shadow_odds(self, blob: Blob) -> float:
+        odds = float(np.clip((self._shadow(blob) - FAINTEST_SHADOW) / 0.008, -3 if self._lit else 0, 4))
+        crowded = any(other is not blob and other.area > blob.area / 2 and other.region.near(blob.region, 3) for other in self._blobs)
+        return min(odds, 0.5) if crowded else odds
+
+    def share_inside(self, blob: Blob) -> float:
+        xy, workspace = self.sight.view.to_table(blob.region.uv[::3], blob.height or 0.0), self.sight.view.workspace
+        return float(((xy > workspace.low) & (xy < workspace.high)).all(axis=1).mean())
+
+    def outlined(self, region: Region) -> Region:
+        """SAM's mask for the region's box; the region itself where the two are not the same thing."""
+        found = parts_of(self._prompt(np.array([region.uv.min(axis=0), region.uv.max(axis=0) + 1])))
+        best = max(found, key=lambda part: part.area, default=region)
+        shared = (best.on(region) & region.mask).sum()
+        return best if shared > 0.85 * region.area and shared > 0.55 * best.area else region
+
+    def is_surface(self, blob: Blob) -> bool:
+        """Whether a flat blob is another stretch of table."""
+        return self.sight.reaches_out(blob.region) and (blob.thickness > 0.05 or blob.length > 0.3)
+
+    def is_plain(self, blob: Blob) -> bool:
+        """Whether it has flat faces."""
+        if blob.height and self.sight.relief:
+            return is_flat_topped(self.sight.relief, blob.region, blob.height)
+        return cues.mottling(self.sight, blob.region) < 0.035
+
+    def is_fixed(self, blob: Blob) -> bool:
+        if (blob.height or 0) > obstacles.TALLEST_M:
+            return True
+        inside, neutral = self.share_inside(blob), colors.is_neutral(blob.rgb)
+        out = self.sight.reaches_out(blob.region)
+        if inside < 0.6 and (out or neutral) and (neutral or blob.length > 0.075):
+            return inside < 0.3 or not pieces.as_tee(self.sight, blob)
+        if not out or blob.length < 0.06:
+            return False
+        if trace(blob.region) and blob.thickness < 0.035:
+            return False
+        if blob.length > 0.22 * self.leeway:
+            return True
+        if blob.height:
+            return not (pieces.as_tee(self.sight, blob) or self.is_heap(blob) or pieces.as_cubes(self.sight, blob, []))
+        return self._odds(blob, "obstacle", "piece", "mark", "pile") + (2.5 if neutral else -0.5) > 0
+
+    def is_heap(self, blob: Blob) -> bool:
+        dents = grains.notches(blob)
+        if dents < 3 and (blob.thickness < 0.04 or cues.mottling(self.sight, blob.region) < 0.05):
+            return False
+        if blob.height and blob.height < 0.013:
+            return dents >= 5
+        if blob.height and self.is_plain(blob) and dents < blob.length / 0.008:
+            return False
+        ragged = np.clip(dents - max(blob.length / 0.02, 5), -2, 8) / 2
+        return bool(self._odds(blob, "pile", "piece", "mark", "obstacle") + ragged > 0.5)
+
+    def is_rope(self, blob: Blob, strand: Strand) -> bool:
+        """Ropes curve, and cast shadows; tape runs straight between corners, or closes a loop."""
+        sharpest, straight = cues.bends(strand)
+        length = arc_length(strand.line) * blob.pixel
+        closed = np.linalg.norm(strand.line[0] - strand.line[-1]) < 3 * strand.width or self._is_outline(blob)
+        form = -5 if closed else -3 if sharpest > 0.85 else 2 if sharpest > 0.12 and straight < 0.8 else 0
+        size = np.clip(np.log(length / (strand.width * blob.pixel) / 12) * 2.5, -3, 1.5)
+        looks = np.clip(0.6 * (self._odds(blob, "rope", "mark") + 1.5), -2, 2)
+        if strand.width * blob.pixel > 0.015 and self._odds(blob, "piece", "rope") > 4:
+            return False
+        return bool(form + size + looks + self._shadow_odds(blob) > 0)
+
+    def _is_outline(self, blob: Blob) -> bool:
+        seen = from_above(self.sight, blob.region)
+        return marks.closed_outline(seen, np.zeros_like(seen.mask)) is not None
+
+    def stands(self, blob: Blob, shape: str) -> bool:
+        """Whether a blob of unknown height is a solid and not a mark."""
+        seen = from_above(self.sight, blob.region)
+        if marks.shape_word(seen) == "cross":
+            shape = "cross"
+        elif self._is_outline(blob):
+            shape = "outline"
+        elif shape not in ("tee", "cubes") and masks.solidity(seen.mask) < 0.8:
+            shape = "concave"
+        elif shape == "square" and not 0.018 < shapes.sides(seen.uv)[0] / 1000 < 0.065 * self.leeway:
+            shape = ""
+        faces = np.clip((cues.shading(self.sight, blob.region) - 0.18) / 0.05, 0, 2.5)
+        odds = SHAPE_ODDS.get(shape, -0.5) + self._shadow_odds(blob) + faces
+        if abs(odds) < 3:
+            odds += np.clip(0.5 * (self._odds(blob, "piece", "mark") - 0.5), -2.5, 2.5) * (1 if self._lit else 0.5)
+        return bool(odds > 0)

@@ -1,0 +1,127 @@
+"""Marks: stickers, tape outlines and letters, made whole where something lies on them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from keyplan.core.arrays import Floats, Mask
+from keyplan.core.polygons import resample, signed_area, signed_distance
+from keyplan.core.scene import SceneObject
+from keyplan.perception import colors, masks, shapes
+from keyplan.perception.footprints import STEP, from_above
+from keyplan.perception.regions import Region, grouped, united
+from keyplan.perception.segmentation import Blob
+from keyplan.perception.sight import Sight
+from keyplan.perception.things import thing
+
+SMALLEST_M2 = 0.009**2
+STICKER_M = 0.075
+TAPE_M = 0.026
+
+
+def find_marks(sight: Sight, flat: Sequence[Blob], covers: Sequence[Region]) -> list[SceneObject]:
+    """`covers` are the regions of all that stands on the table."""
+    heaps = united(covers).padded(4, sight.rgb.shape) if covers and flat else None
+    covers = heaps.keeping(masks.bridged(heaps.mask, 2)).parts() if heaps else []
+    beside = {blob: {cover for cover in covers if cover.near(blob.region, 3)} for blob in flat}
+
+    def one_mark(a: Blob, b: Blob) -> bool:
+        if colors.difference(a.rgb, b.rgb) > colors.ALIKE:
+            return False
+        small = shapes.sides(np.concatenate([a.region.uv, b.region.uv]))[1] * a.pixel < STICKER_M
+        tape = max(a.thickness, b.thickness) < TAPE_M and max(a.length, b.length) > 4 * max(a.thickness, b.thickness)
+        return a.region.near(b.region, 2) or (bool(beside[a] & beside[b]) and (small or tape))
+
+    found = []
+    for group in grouped(flat, one_mark):
+        region = united([blob.region for blob in group])
+        hiding = [cover for cover in covers if any(cover in beside[blob] for blob in group)]
+        if sum(blob.area for blob in group) > SMALLEST_M2 * (0.4 if hiding else 1):
+            mark = _mark(sight, region, hiding)
+            if mark.interior is not None or max(blob.thickness for blob in group) > 0.0035:
+                found.append(mark)
+    return found
+
+
+def _mark(sight: Sight, region: Region, hiding: Sequence[Region]) -> SceneObject:
+    seen = from_above(sight, region)
+    hidden = from_above(sight, united(hiding)).on(seen) if hiding else np.zeros_like(seen.mask)
+    hidden = masks.grow(hidden, 3)
+    rgb = sight.color(region)
+    if frame := closed_outline(seen, hidden):
+        outer, inner = frame
+        return thing("mark", outer * STEP, rgb, shape=shapes.convex_word(inner), interior=inner * STEP)
+    hull = masks.painted(seen.mask.shape, [masks.hull(seen.uv - seen.corner)])
+    whole = seen.mask | (hidden & hull)
+    whole = whole if len(masks.outlines(whole)) == 1 else hull
+    if hiding and (cross := _hidden_cross(seen, hidden)) is not None:
+        return thing("mark", cross * STEP, rgb, shape="cross")
+    outline = masks.outlines(whole)[0] + seen.corner
+    return thing("mark", shapes.simplified(outline) * STEP, rgb, shape=shape_word(seen.keeping(whole)))
+
+
+def shape_word(seen: Region) -> str:
+    if _is_cross(seen):
+        return "cross"
+    solid = masks.filled(seen.mask)
+    return shapes.convex_word(masks.hull(seen.uv)) if masks.solidity(solid) > 0.88 and seen.area > 9 else ""
+
+
+def _is_cross(seen: Region) -> bool:
+    """Four dents of like depth, one on every side of a solid middle."""
+    ring = masks.outlines(seen.mask)[0]
+    hull, middle = masks.hull(ring), (seen.centre - seen.corner).round().astype(int)
+    gaps = Region(0, 0, masks.thick_parts(masks.painted(seen.mask.shape, [hull]) & ~seen.mask)).parts()
+    dents = sorted(gaps, key=lambda gap: -gap.area)[:5]
+    if len(dents) < 4 or not seen.mask[middle[1], middle[0]] or dents[3].area < 0.015 * seen.area:
+        return False
+    bearings = np.sort([np.arctan2(*(dent.centre - middle)) for dent in dents[:4]])
+    turns = np.diff(bearings, append=bearings[0] + 2 * np.pi)
+    return bool(np.abs(turns - np.pi / 2).max() < 0.5 and (len(dents) == 4 or dents[4].area < 0.5 * dents[3].area))
+
+
+def _hidden_cross(seen: Region, hidden: Mask) -> Floats | None:
+    """The cross that shows exactly what is seen of a half-covered mark, if one does and its convex hull does not."""
+    hull = masks.painted(seen.mask.shape, [masks.hull(seen.uv - seen.corner)])
+    if seen.area > 0.88 * (hull & ~hidden | seen.mask).sum() or max(seen.mask.shape) * STEP > STICKER_M + 0.02:
+        return None
+    room = Region(seen.left - 20, seen.top - 20, np.pad(seen.mask, 20))
+    field = np.where(room.mask, 1, np.pad(hidden, 20) * np.float32(0.98) - 1).astype(np.float32)
+    best: tuple[float, Floats | None] = (0.72 * seen.area, None)
+    for size in range(24, 62, 4):
+        for angle in np.arange(0, np.pi / 2, np.pi / 24):
+            cross = shapes.plus(size, max(0.28 * size, 0.7 * min(seen.thickness, 0.5 * size)), angle)
+            stencil = masks.painted((65, 65), [cross * (1 - 1 / size) + 32]).astype(np.float32)
+            _, score, _, place = cv2.minMaxLoc(cv2.filter2D(field, -1, stencil))
+            best = max(best, (score, cross + place + room.corner), key=lambda fit: fit[0])
+    return best[1]
+
+
+def closed_outline(seen: Region, hidden: Mask) -> tuple[Floats, Floats] | None:
+    """The outer and the inner polygon, in millimetres, of a band that runs all round, but for small or hidden gaps."""
+    hull = masks.hull(np.concatenate([seen.uv - 0.3, seen.uv + 0.3])) - seen.corner
+    area = abs(signed_area(hull))
+    if seen.area > 0.65 * area or area < 20**2:
+        return None
+    holes = masks.outlines(seen.mask, holes=True)
+    if holes and abs(signed_area(holes[0])) > 0.45 * area and not hidden.any():
+        outer, inner = masks.outlines(seen.mask)[0], holes[0]
+        if abs(signed_area(outer)) < 0.92 * area:
+            return shapes.simplified(outer) + seen.corner, shapes.simplified(inner) + seen.corner
+    for outer in _regular_hulls(hull, area):
+        depth = -signed_distance(seen.uv - seen.corner, outer)
+        width = float(2 * np.median(depth))
+        band = shapes.inset(outer, width / 2)
+        middle = resample(np.concatenate([band, band[:1]]), 100)
+        column, row = np.clip(middle.round().astype(int), 0, np.array(seen.mask.shape[::-1]) - 1).T
+        shown, unseen = masks.grow(seen.mask)[row, column], hidden[row, column]
+        if (depth > 1.5 * width + 1).mean() < 0.04 and shown.mean() > 0.4 and (shown | unseen).mean() > 0.9:
+            return outer + seen.corner, shapes.inset(outer, width) + seen.corner
+    return None
+
+
+def _regular_hulls(hull: Floats, area: float) -> list[Floats]:
+    """A rectangle round the hull comes first where it is snug, since that restores a hidden corner."""
+    box = shapes.box(hull)
+    return [box] * (area > 0.84 * signed_area(box)) + [shapes.simplified(hull)]

@@ -1,0 +1,57 @@
+"""Obstacles: the arm, and whatever else is too large or too tall to push, or reaches in from outside."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keyplan.core.arrays import Floats
+from keyplan.core.scene import SceneObject
+from keyplan.perception import colors, masks, shapes
+from keyplan.perception.regions import Region, grouped, united
+from keyplan.perception.segmentation import Blob
+from keyplan.perception.sight import MARGIN_M, Sight
+from keyplan.perception.things import thing
+
+TALLEST_M = 0.085
+ASSUMED_HEIGHT_M = 0.1
+CELL_M = 0.003
+
+
+def with_their_parts(seeds: Sequence[Blob], others: Sequence[Blob]) -> list[Blob]:
+    """The seeds, and what adjoins them and is colourless or too small to be a piece."""
+    found, waiting = list(seeds), list(seeds)
+    rest = [blob for blob in others if blob.height != 0 and (colors.is_neutral(blob.rgb) or blob.thickness < 0.013)]
+    while waiting:
+        seed = waiting.pop()
+        joined = [blob for blob in rest if blob not in found and blob.region.near(seed.region, 4)]
+        found, waiting = found + joined, waiting + joined
+    return found
+
+
+def ground(sight: Sight, region: Region) -> Floats:
+    """The places under a region's pixels; without depth, those that it hides."""
+    return sight.view.to_table(region.uv, region.values(sight.relief.smooth).clip(0) if sight.relief else 0.0)
+
+
+def find_obstacles(sight: Sight, blobs: Sequence[Blob]) -> list[SceneObject]:
+    """One for each group of blobs that adjoin and lie over the workspace."""
+    low, high = sight.view.workspace.low, sight.view.workspace.high
+    found = []
+    for group in grouped(blobs, lambda a, b: a.region.near(b.region, 6)):
+        region = united([blob.region for blob in group])
+        xy = ground(sight, region)
+        xy = xy[((xy > low - MARGIN_M) & (xy < high + MARGIN_M)).all(axis=1)]
+        if ((xy > low) & (xy < high)).all(axis=1).any():
+            height = max(blob.height or ASSUMED_HEIGHT_M for blob in group)
+            found.append(thing("obstacle", _outline(xy), sight.color(region), height=height))
+    return found
+
+
+def _outline(xy: Floats) -> Floats:
+    origin = xy.min(axis=0) - 3 * CELL_M
+    cells = ((xy - origin) / CELL_M).round().astype(int)
+    mask = np.zeros(cells.max(axis=0)[::-1] + 4, bool)
+    mask[cells[:, 1], cells[:, 0]] = True
+    rings = masks.outlines(masks.grow(masks.bridged(mask, 4)))
+    ring = rings[0] if len(rings[0]) > 0.9 * sum(map(len, rings)) else masks.hull(np.concatenate(rings))
+    return np.asarray(shapes.simplified(ring) * CELL_M + origin)

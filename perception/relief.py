@@ -1,0 +1,48 @@
+"""Depth as heights above the table, with how far this camera can be trusted."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from keyplan.core.arrays import Floats, Mask
+from keyplan.perception import masks, table
+from keyplan.perception.regions import parts_of
+
+
+@dataclass(frozen=True)
+class Relief:
+    """Metres above the table. `heights` is NaN where the camera has no reading; `smooth` has those filled in."""
+
+    heights: Floats
+    smooth: Floats
+    noise: float
+    floor: float
+    """Anything higher stands on the table."""
+    high: Mask
+    """What does, with its blurred edges put half way up."""
+    slack: float = 2.0
+    """How many pixels an edge in depth may lie from the same edge in colour."""
+
+    def registered(self, contrasting: Mask) -> Self:
+        """With `slack` measured, from how far raised things spill over their coloured outlines."""
+        spills = [
+            (part.area - seen) / np.sqrt(part.area)
+            for part in parts_of(self.high, 200)
+            if (seen := part.values(contrasting).sum()) > 0.6 * part.area and part.area < 4 * part.thickness**2
+        ]
+        return replace(self, slack=float(np.clip(1.5 * np.percentile(spills or [0], 75), 2, 7)))
+
+
+def measure_relief(above_plane: Floats, workspace: Mask) -> Relief:
+    heights, noise = table.levelled(above_plane, workspace)
+    known = np.isfinite(heights)
+    total, weight = np.where(known, heights, np.float32(0)), known.astype(np.float32)
+    smooth = total.copy()
+    for side in (15, 3):
+        share = cv2.blur(weight, (side, side))
+        np.divide(cv2.blur(total, (side, side)), share, out=smooth, where=~known & (share > 1e-3))
+    smooth, floor = cv2.medianBlur(smooth, 3), max(0.0025, 2.5 * noise)
+    edge = np.clip(0.4 * cv2.dilate(smooth, np.ones((3, 3))), floor, 0.012)
+    return Relief(heights, smooth, noise, floor, masks.thick_parts(smooth > edge))

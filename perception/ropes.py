@@ -1,0 +1,67 @@
+"""Ropes: a strand in the picture, carried to the table."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import cKDTree
+
+from keyplan.core.arrays import Floats
+from keyplan.core.polygons import arc_length, resample
+from keyplan.core.scene import SceneObject
+from keyplan.perception import masks
+from keyplan.perception.regions import Region
+from keyplan.perception.segmentation import Blob, measured
+from keyplan.perception.sight import Sight
+from keyplan.perception.strands import Strand, trace
+from keyplan.perception.things import thing
+
+ROPE_STEP_M = 0.015
+SHORTEST_M = 0.09
+
+
+def rope(sight: Sight, blob: Blob, strand: Strand) -> SceneObject:
+    """A cylinder's outline is centred on its axis from any side, so the line is taken at the axis's height."""
+    radius = strand.width * blob.pixel / 2
+    return thing("rope", evenly(sight.view.to_table(strand.line, radius)), blob.rgb, radius=radius, height=2 * radius)
+
+
+def evenly(line: Floats) -> Floats:
+    return resample(line, max(round(arc_length(line) / ROPE_STEP_M), 2) + 1)
+
+
+def untangled(sight: Sight, blob: Blob) -> list[Blob]:
+    """A long strand apart from the thicker things of its own colour that it touches."""
+    region = blob.region
+    if max(region.mask.shape) * blob.pixel < 1.5 * SHORTEST_M or trace(region):
+        return [blob]
+    for share in (0.35, 0.2):
+        bulk = masks.grow(masks.thick_parts(region.mask, share * region.thickness)) & region.mask
+        thin = [part for part in region.keeping(region.mask & ~bulk).parts(60) if _is_long(part, blob.pixel)]
+        if thin and bulk.any():
+            rest = region.mask & ~np.any([part.on(region) for part in thin], axis=0)
+            return [measured(sight, part) for part in thin + region.keeping(rest).parts(60)]
+    return [blob]
+
+
+def _is_long(region: Region, pixel: float) -> bool:
+    strand = trace(region)
+    return strand is not None and arc_length(strand.line) * pixel > 1.3 * SHORTEST_M
+
+
+def draped(line: Floats, seen: Floats, step: float) -> Floats:
+    """Pulls a rope's line on to the points that are seen of it, keeping it smooth and its links `step` long.
+
+    Where nothing is seen, because something covers the rope, the line follows its neighbours.
+    """
+    for reach in np.geomspace(0.05, 0.004, 14):
+        distances, nearest = cKDTree(line).query(seen, k=min(4, len(line)))
+        weights = np.exp(-(distances**2 - distances[:, :1] ** 2) / (2 * reach**2))
+        weights /= weights.sum(axis=1, keepdims=True)
+        pulls = (seen[:, None] - line[nearest]) * weights[..., None]
+        sums = np.column_stack([np.bincount(nearest.ravel(), w.ravel(), len(line)) for w in (*np.moveaxis(pulls, 2, 0), weights)])
+        sums = gaussian_filter1d(sums, max(0.6 * reach / step, 0.3), axis=0, mode="nearest")
+        line = line + sums[:, :2] / (sums[:, 2:] + 0.05 * len(seen) / len(line))
+        for _ in range(12):
+            links = np.diff(line, axis=0)
+            excess = links * (1 - step / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-9)) * 0.45
+            line = line + np.diff(np.pad(excess, ((1, 1), (0, 0))), axis=0)
+    return line
