@@ -44,7 +44,7 @@ def _check_source(headers: Headers, keyed: bool) -> None:
 
 def _check_key(headers: Headers, key: str) -> None:
     scheme, _, given = headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode("latin-1"), key.strip().encode()):
+    if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode("latin-1"), key.encode()):
         detail = "The key is missing or wrong. Send the server's KEYPLAN_API_KEY as `Authorization: Bearer KEY`."
         raise Refusal("unauthorized", detail, 401, headers={"WWW-Authenticate": "Bearer"})
 

@@ -10,6 +10,7 @@ from keyplan.core.errors import InputError
 from keyplan.core.lens import camera_view, upright
 from keyplan.core.pictures import read_picture
 from keyplan.core.wire import StepRecord, Task
+from keyplan.service.imports import importing
 from keyplan.service.store.records import Records
 
 ANIMATION_SIDE = 640
@@ -36,11 +37,13 @@ def stored_picture(image: bytes) -> tuple[bytes, tuple[int, int]]:
 
 def _caption(request: Task, step: StepRecord) -> str:
     ending = {"planning": "planning", "push": f"push {step.step + 1}", "succeeded": "done", "failed": "failed"}
-    return f"{request.instruction or 'Given targets'} ({ending[step.status]})"
+    goal = request.instruction or ("Given targets" if request.targets else "Exploring")
+    return f"{goal} ({ending[step.status]})"
 
 
 def _draw(records: Records, episode_id: str, request: Task, step: StepRecord) -> Image.Image:
-    from keyplan.perception.preview import preview  # Not at the top, so that the server answers before it is loaded.
+    with importing:
+        from keyplan.perception.preview import preview
 
     rgb, upload_size = _displayed(records.file("episode", episode_id, step.step, "image"))
     return preview(rgb, upload_size, step.result, _caption(request, step)) if step.result else Image.fromarray(rgb)

@@ -10,7 +10,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from keyplan.core.errors import InputError
+from keyplan.core.errors import InputError, KeyplanError
 from keyplan.core.validation import explain
 from keyplan.service.refusals import Refusal, disk_full
 
@@ -62,6 +62,8 @@ async def _answer(request: Request, error: Exception) -> Response:
     match error:
         case InputError():
             return problem(error)
+        case KeyplanError():
+            return problem(InputError(error.code, error.detail, 409))
         case RequestValidationError():
             return problem(_invalid(error))
         case HTTPException():
@@ -70,5 +72,5 @@ async def _answer(request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (InputError, RequestValidationError, HTTPException, Exception):
+    for kind in (KeyplanError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer)

@@ -1,6 +1,7 @@
 """A real `keyplan serve` as a child process, for the demo, the benchmarks and the tests."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ import httpx
 
 from keyplan.core.errors import KeyplanError
 
+_SERVING = re.compile(rb"keyplan is serving at (\S+)\s")
 _NOT_INHERITED = ("KEYPLAN_API_KEY", "KEYPLAN_DATABASE_URL")
 """They belong to the user's own server, whose records a throw-away one must leave alone."""
 
@@ -51,14 +53,14 @@ class ServerProcess:
         port = self.url.rpartition(":")[2] or "0"
         command = [*self._command, "--port", port, "--data-dir", str(self.data_dir)]
         with self._log_file.open("ab") as log:
-            self.process = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=log, text=True)
-        assert self.process.stdout
-        for line in self.process.stdout:
-            if line.startswith("keyplan is serving at "):
-                self.url = line.split()[-1]
-                return self
-        self.stop()
-        raise self._ended()
+            earlier = log.tell()
+            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        while not (line := _SERVING.search(self._log_file.read_bytes(), earlier)):
+            if self.process.poll() is not None:
+                raise self._ended()
+            time.sleep(0.02)
+        self.url = line[1].decode()
+        return self
 
     def wait_ready(self, timeout: float = 1800) -> Self:
         """Returns once the models are loaded, which at first use includes their download."""
@@ -79,7 +81,7 @@ class ServerProcess:
     def kill(self) -> None:
         """As `kill -9` does."""
         self.process.kill()
-        self.stop()
+        self.process.wait()
 
     def stop(self, timeout: float = 35) -> None:
         """Lets it drain, and kills it if that takes too long."""
@@ -87,10 +89,7 @@ class ServerProcess:
         try:
             self.process.wait(timeout)
         except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        if self.process.stdout:
-            self.process.stdout.close()
+            self.kill()
 
     def _ended(self) -> KeyplanError:
         return KeyplanError("server_failed", f"The server ended early. Its log ends:\n{self.log[-2000:]}")

@@ -18,6 +18,7 @@ from keyplan.core.errors import KeyplanError
 from keyplan.service.app import create_app
 from keyplan.service.context import Service
 from keyplan.service.guards import is_loopback
+from keyplan.service.imports import importing
 from keyplan.service.settings import Settings
 from keyplan.service.store.database import Database
 from keyplan.service.telemetry import configure_logs
@@ -33,7 +34,8 @@ log = logging.getLogger(__name__)
 
 
 def load_pipeline(data_dir: Path) -> "Pipeline":
-    from keyplan.planners.pipeline import Pipeline
+    with importing:
+        from keyplan.planners.pipeline import Pipeline
 
     return Pipeline(data_dir)
 

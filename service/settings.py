@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from keyplan.core.errors import KeyplanError
@@ -26,6 +26,16 @@ class Settings(BaseSettings):
     min_free_mib: int = Field(default=100, ge=0)
     """Uploads are refused below this much free disk, which leaves room for the results of accepted work."""
     drain_seconds: float = Field(default=25, ge=0)
+
+    @field_validator("api_key")
+    @classmethod
+    def _sendable(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is None:
+            return None
+        text = key.get_secret_value().strip()
+        if not (text and text.isascii() and text.isprintable()):
+            raise ValueError("it must be printable ASCII, so that it fits in a header")
+        return SecretStr(text)
 
 
 def load_settings(data_dir: Path | None) -> Settings:

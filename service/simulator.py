@@ -1,7 +1,6 @@
 """Simulated tables for the console: sample pictures, and a robot that carries out an episode.
 
-The robot is the real daemon, talking to this server over HTTP. The simulator is imported on first use, so that the
-server starts without it.
+The robot is the real daemon, talking to this server over HTTP.
 """
 
 import logging
@@ -21,6 +20,7 @@ from keyplan.core.setup import Setup
 from keyplan.core.validation import validate
 from keyplan.core.wire import EpisodeRequest
 from keyplan.service.context import SIMULATED_ROBOT, Service
+from keyplan.service.imports import importing
 from keyplan.service.pictures import encode
 from keyplan.service.refusals import try_later
 
@@ -54,7 +54,8 @@ class Rendered:
 
 
 def _rig(name: str) -> Rig:
-    from keyplan.simulation.robot import simulated_rig
+    with importing:
+        from keyplan.simulation.robot import simulated_rig
 
     if name not in SEEDS:
         raise InputError("not_found", f"There is no such sample; choose from {', '.join(SEEDS)}.", 404)
@@ -63,7 +64,8 @@ def _rig(name: str) -> Rig:
 
 @cache
 def _render(name: str) -> Rendered:
-    from keyplan.simulation.tasks import TASKS
+    with importing:
+        from keyplan.simulation.tasks import TASKS
 
     rig = _rig(name)
     capture = rig.camera.capture()

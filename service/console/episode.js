@@ -60,7 +60,7 @@ export async function watchEpisode(id, signal) {
     const decided = episode.steps.filter(({ status }) => status !== "planning");
     const ended = hasEnded(episode.status);
     steps.push(...decided);
-    $("title").textContent = goalOf(episode.request.instruction);
+    $("title").textContent = goalOf(episode.request);
     showStatus(episode.status, () => post(`${path}/cancel`, { detail: "It was stopped from the console." }), statusWords(episode, steps));
     if (decided.length) {
       $("scrubber").hidden = false;

@@ -34,7 +34,7 @@ function robotRow({ name, online, episode }) {
 
 function historyRow({ id, status, created_at, instruction, request }) {
   const href = `#${request ? "episode" : "plan"}/${id}`;
-  const goal = goalOf((request ?? { instruction }).instruction);
+  const goal = goalOf(request ?? { instruction });
   const link = html(
     "a",
     { href, title: goal, "aria-current": href === location.hash && "page" },

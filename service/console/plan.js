@@ -42,7 +42,7 @@ export async function watchPlan(id, signal) {
   const path = `/v1/plans/${id}`;
   const [request, table] = await Promise.all([get(`${path}/request`, signal), picture(`${path}/picture.jpg`, signal)]);
   adoptPlan(id, request);
-  $("title").textContent = goalOf(request.instruction);
+  $("title").textContent = goalOf(request);
   showPanes({ picture: table });
   for (let wait = 0; ; wait = 0.25) {
     const plan = await poll(`${path}?wait=${wait}`, signal);

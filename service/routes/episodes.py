@@ -12,6 +12,7 @@ from keyplan.core.setup import Strict
 from keyplan.core.wire import Episode, EpisodeRequest, Step
 from keyplan.service import pictures
 from keyplan.service.context import Served, Service
+from keyplan.service.imports import importing
 from keyplan.service.routes.common import (
     BYTES,
     ENDED,
@@ -45,12 +46,22 @@ class Cancellation(Strict):
     detail: str | None = Field(default=None, max_length=2000, description="Why; the episode's error then says so.")
 
 
+def _with_model_version(service: Service, request: EpisodeRequest) -> EpisodeRequest:
+    """Refuses an unknown model now, and records which version a bare name meant."""
+    if request.model is None:
+        return request
+    with importing:
+        from keyplan.dynamics.shelf import Shelf
+
+    return request.model_copy(update={"model": Shelf(service.settings.data_dir).resolve(request.model)})
+
+
 @router.post("", status_code=201, dependencies=takes("application/json"))
 def create_episode(request: EpisodeRequest, service: Served, response: Response, key: Key = None) -> Episode:
     """The setup needs the camera with its pose, the workspace and the tool, unless `robot` supplies them."""
     episode_id = service.intake.repeated_episode(request, key)
     if episode_id is None:
-        completed = service.fleet.complete(request)
+        completed = _with_model_version(service, service.fleet.complete(request))
         robot_view(completed.setup)
         episode_id = service.intake.add_episode(request, completed, key, request.robot)
         log.info("episode %s was accepted", episode_id)

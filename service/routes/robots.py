@@ -6,14 +6,14 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Path, Request
 
-from keyplan.core.setup import Setup
+from keyplan.core.setup import ROBOT_NAME, Setup
 from keyplan.core.wire import Robot
 from keyplan.service.context import Served
 from keyplan.service.routes.common import Wait, takes
 from keyplan.service.store.records import Page
 
 router = APIRouter(prefix="/robots", tags=["robots"])
-Name = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Name = Annotated[str, Path(pattern=ROBOT_NAME)]
 
 
 @router.put("/{name}", dependencies=takes("application/json"))

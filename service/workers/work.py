@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from pydantic import BaseModel
+
 from keyplan.core.frame import Frame
 from keyplan.core.wire import EpisodeRequest, Status, Task
 from keyplan.service.store.intake import Upload
@@ -16,6 +18,13 @@ Progress = Callable[[str], None]
 Loader = Callable[[], "Pipeline"]
 
 
+def _storable(answer: BaseModel) -> str:
+    """A NaN is written as null and cannot be read back; it must fail its own job, and not every list that holds it."""
+    text = answer.model_dump_json()
+    type(answer).model_validate_json(text)
+    return text
+
+
 @dataclass(frozen=True)
 class PlanWork:
     task: Task
@@ -23,7 +32,7 @@ class PlanWork:
 
     def __call__(self, pipeline: "Pipeline", progress: Progress) -> Outcome:
         done = pipeline.plan(self.task, self.upload.image, self.upload.depth, progress)
-        return Outcome("succeeded", None, done.result.model_dump_json(), done.scene.model_dump_json(), done.preview)
+        return Outcome("succeeded", None, _storable(done.result), done.scene.model_dump_json(), done.preview)
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ class StepWork:
         done = pipeline.step(self.request, self.state, self.n, self.frame, progress)
         record = done.record
         status: Status = record.status if record.status in ("succeeded", "failed") else "running"
-        return Outcome(status, record.error, record.model_dump_json(), done.state)
+        return Outcome(status, record.error, _storable(record), done.state)
 
 
 Work = PlanWork | StepWork

@@ -1,7 +1,7 @@
 """The real server round a pipeline that has no models and does as its instruction says.
 
 `hold X` computes and `ask X` waits for a VLM until the file X is in the data folder. `crash` kills the process, `raise`
-has a bug, and `refuse` finds nothing. An episode pushes twice and then succeeds, or goes on for ever if `endless`.
+and `nan` have bugs, and `refuse` finds nothing. An episode pushes twice and then succeeds.
 """
 
 import argparse
@@ -57,7 +57,12 @@ class StandIn:
                 raise PlanError("object_not_found", f"No {name} is in view.")
         finally:
             self._note("end", instruction)
-        empty = {"objects": [], "keypoints": [], "targets": [], "timings": {"plan": 0.0}}
+        empty = {
+            "objects": [],
+            "keypoints": [],
+            "targets": [],
+            "timings": {"plan": float("nan" if verb == "nan" else 0)},
+        }
         return PlanResult(interpreter="stand-in", specification=instruction or "", tool=Board(), pushes=[PUSH], **empty)
 
     def plan(self, task, image, depth, progress):
@@ -70,7 +75,7 @@ class StandIn:
     def step(self, request, state, n, frame, progress):
         assert json.loads(state or "-1") == n - 1
         result = self._act(request.instruction, progress)
-        done = n >= 2 and request.instruction != "endless"
+        done = n >= 2
         record = StepRecord(step=n, status="succeeded" if done else "push", push=None if done else PUSH, result=result)
         return SimpleNamespace(record=record, state=json.dumps(n))
 

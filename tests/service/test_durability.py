@@ -60,7 +60,6 @@ def test_a_plan_that_kills_the_server_is_tried_three_times_and_fails_alone(start
         api.let_go("gate")
         for _ in range(3):
             assert server.process.wait(60) == -9
-            server.stop()
             server.start()
         api.let_go("bystander")
         assert [api.plan(plan_id)["status"] for plan_id in (bystander, gate, behind)] == ["succeeded"] * 3
@@ -80,7 +79,6 @@ def test_sigterm_finishes_what_has_begun_and_keeps_the_rest(start_standin):
         api.let_go("drain")
         assert [poll.result()["status"] for poll in polls] == ["succeeded", "queued"]
         assert server.process.wait(60) == 0
-        server.stop()
         server.start()
         assert api.plan(queued)["status"] == "succeeded"
 

@@ -27,6 +27,11 @@ def test_a_failure_carries_its_code_and_no_result(api):
     assert refusal(api.get(f"/v1/plans/{plan['id']}/preview.png")) == (404, "not_found")
 
 
+def test_a_result_that_holds_nan_fails_alone(api):
+    assert api.plan(api.submit("nan"))["error"]["code"] == "internal"
+    assert api.get("/v1/plans").status_code == 200
+
+
 @pytest.mark.parametrize(
     "how",
     [
