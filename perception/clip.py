@@ -11,10 +11,10 @@ import torch
 from PIL import Image
 
 from keyplan.core.arrays import Floats, Rgb
-from keyplan.perception.models import device, model_folder, precision
+from keyplan.perception import hub
+from keyplan.perception.models import device, precision
 
-REPO = "timm/vit_base_patch32_clip_224.openai"
-FILES = ("open_clip_config.json", "open_clip_model.safetensors")
+REPO, FILES = hub.CLIP
 SIDE, WIDTH = 224, 512
 BATCH = 32
 CACHED_TEXTS = 4096
@@ -24,7 +24,7 @@ class Clip:
     """ViT-B/32. Embeddings are unit rows, so a dot product is a cosine. Safe to share between threads."""
 
     def __init__(self) -> None:
-        name = f"local-dir:{model_folder(REPO, FILES)}"
+        name = f"local-dir:{hub.model_folder(REPO, FILES)}"
         model = open_clip.create_model_from_pretrained(name, return_transform=False)
         self._device, self._precision = device(), precision()
         self._model = model.eval().requires_grad_(False).to(self._device, self._precision)

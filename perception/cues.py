@@ -21,7 +21,9 @@ DESCRIPTIONS = {
 
 
 def descriptions(clip: Clip) -> dict[str, Floats]:
-    return {sort: clip.texts([f"a photo of {text} on a table" for text in texts]) for sort, texts in DESCRIPTIONS.items()}
+    return {
+        sort: clip.texts([f"a photo of {text} on a table" for text in texts]) for sort, texts in DESCRIPTIONS.items()
+    }
 
 
 def opinions(clip: Clip, sight: Sight, region: Region) -> dict[str, float]:

@@ -34,13 +34,18 @@ def footprints(sight: Sight, region: Region, height: float) -> list[Region]:
     relief, heights = sight.relief, sight.relief.smooth[region.box]
     if relief.slack > 3:
         return [room.keeping(prism if prism.sum() > 0.3 * top.sum() else top)]
-    if not is_flat_topped(relief, region, height) or (np.abs(heights - 0.7 * height) < 0.18 * height)[region.core].mean() > 0.3:
+    if (
+        not is_flat_topped(relief, region, height)
+        or (np.abs(heights - 0.7 * height) < 0.18 * height)[region.core].mean() > 0.3
+    ):
         xy = sight.view.to_table(region.uv, region.values(relief.smooth).clip(0, height)) / STEP - room.corner
         column, row = np.clip(xy.round().astype(int), 0, np.array(room.mask.shape[::-1]) - 1).T
         room.mask[row, column] = True
         return [room.keeping(masks.bridged(room.mask, max(1.5 * sight.pixel / STEP, 2)))]
     upper = region.mask & (heights > height - max(3 * relief.noise, 0.12 * height))
-    doubtful = region.mask & ((heights > 0.3 * height) & masks.grow(upper) | (region.inside < 1.5) & masks.grow(upper, 2))
+    doubtful = region.mask & (
+        (heights > 0.3 * height) & masks.grow(upper) | (region.inside < 1.5) & masks.grow(upper, 2)
+    )
     doubtful |= region.mask & np.isnan(relief.heights[region.box])
     sure, unsure = (_lowered(sight, region.keeping(mask), room, height) for mask in (upper, upper | doubtful))
     return [room.keeping(sure | (unsure & prism))]

@@ -48,7 +48,9 @@ def _paints(sight: Sight, region: Region) -> Ints:
     hsv = cv2.cvtColor(cv2.transform(sight.rgb[region.box], np.diag(sight.gains)), cv2.COLOR_RGB2HSV_FULL)
     hue, saturation, value = (channel.astype(np.int32) for channel in cv2.split(hsv))
     colored, bins = saturation * value > 255 * (0.17 * value + 7), hue * BINS // 256
-    density = gaussian_filter1d(np.bincount(bins[colored & region.core], minlength=BINS).astype(float), 0.9, mode="wrap")
+    density = gaussian_filter1d(
+        np.bincount(bins[colored & region.core], minlength=BINS).astype(float), 0.9, mode="wrap"
+    )
     order = np.roll(np.arange(BINS), -int(density.argmin()))
     peak_of, peak, summit, valley = np.zeros(BINS, np.int32), 1, 0.0, 0
     for at, height in enumerate(density[order]):

@@ -43,7 +43,10 @@ class Judge:
 
     def _shadow_odds(self, blob: Blob) -> float:
         odds = float(np.clip((self._shadow(blob) - FAINTEST_SHADOW) / 0.008, -3 if self._lit else 0, 4))
-        crowded = any(other is not blob and other.area > blob.area / 2 and other.region.near(blob.region, 3) for other in self._blobs)
+        crowded = any(
+            other is not blob and other.area > blob.area / 2 and other.region.near(blob.region, 3)
+            for other in self._blobs
+        )
         return min(odds, 0.5) if crowded else odds
 
     def share_inside(self, blob: Blob) -> float:

@@ -21,7 +21,10 @@ def extended(scene: Scene, things: Sequence[SceneObject], after: Scene) -> Scene
         return ORDER.index(thing.kind), round(float(thing.position @ right) / BAND_M), -float(thing.position @ up)
 
     first = max((int(thing.id[1:]) for thing in after.objects), default=0) + 1
-    named = [_facing(t, scene.view).model_copy(update={"id": f"o{n}"}) for n, t in enumerate(sorted(things, key=place), first)]
+    named = [
+        _facing(t, scene.view).model_copy(update={"id": f"o{n}"})
+        for n, t in enumerate(sorted(things, key=place), first)
+    ]
     first = max((int(point.label[1:]) for point in after.keypoints), default=0) + 1
     sampled = [(thing.id, position) for thing in named for position in keypoints.sample(thing)]
     points = [Keypoint(label=f"p{n}", object=owner, position=xy) for n, (owner, xy) in enumerate(sampled, first)]

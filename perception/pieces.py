@@ -73,7 +73,9 @@ def as_cubes(sight: Sight, blob: Blob, alone: Sequence[float]) -> list[Piece]:
         for footprint in footprints(sight, blob.region, height):
             count = round(footprint.area * (STEP / side) ** 2)
             if 2 <= count <= 60:
-                squares = [polygon for _, polygon in poses.peel(footprint, [UNIT_SQUARE * side], [count + 1], least=0.8)]
+                squares = [
+                    polygon for _, polygon in poses.peel(footprint, [UNIT_SQUARE * side], [count + 1], least=0.8)
+                ]
                 fit = shapes.agreement(footprint, squares) - 0.01 * len(squares) ** 0.5
                 if len(squares) >= 2 and fit > (best[0].fit if best else 0.8):
                     best = [Piece(square, height, "square", fit) for square in squares]
@@ -87,7 +89,10 @@ def _likely_sides(blob: Blob, whole: Piece, alone: Sequence[float]) -> list[floa
     if whole.fit < 0.88:
         guesses = [*known, *(blob.thickness * np.array([1.0, 0.93, 0.86, 0.79]))]
     elif whole.shape in ("rectangle", "line", "square"):
-        guesses = [*known, *([short, long / round(long / short)] if not blob.height or blob.height > 0.7 * short else [])]
+        guesses = [
+            *known,
+            *([short, long / round(long / short)] if not blob.height or blob.height > 0.7 * short else []),
+        ]
         counts = [np.array([short, long]) / side for side in guesses]
         guesses = [side for side, n in zip(guesses, counts, strict=True) if np.abs(n - n.round()).max() < 0.17]
         guesses = [side for side in guesses if long > 1.6 * side and (short < 1.5 * side or side > 0.024)]
@@ -114,13 +119,17 @@ def _cut(footprint: Region, depth: int) -> list[Region]:
     if not len(dents):
         return [footprint]
     cuts = [(a, b) for n, a in enumerate(dents) for b in dents[:n]]
-    cuts = sorted(cuts, key=lambda cut: np.linalg.norm(cut[0] - cut[1]))[:3] + [_onward(ring, dents[0], s) for s in (7, -7)]
+    cuts = sorted(cuts, key=lambda cut: np.linalg.norm(cut[0] - cut[1]))[:3] + [
+        _onward(ring, dents[0], s) for s in (7, -7)
+    ]
     for a, b in cuts if depth else ():
         mask = footprint.mask.astype(np.uint8)
         along = 2 * (b - a) / np.linalg.norm(b - a)
         cv2.line(mask, (a - along).round().astype(int), (b + along).round().astype(int), 0, 1, cv2.LINE_4)
         halves = [half.padded(2, (10**6, 10**6)) for half in Region(2, 2, masks.thick_parts(mask.view(bool))).parts(30)]
-        parts = [_cut(Region(h.left + footprint.left - 2, h.top + footprint.top - 2, h.mask), depth - 1) for h in halves]
+        parts = [
+            _cut(Region(h.left + footprint.left - 2, h.top + footprint.top - 2, h.mask), depth - 1) for h in halves
+        ]
         if len(parts) >= 2 and all(parts):
             return [part for found in parts for part in found]
     return []

@@ -39,7 +39,9 @@ def place_alone(shape: Floats, footprint: Region) -> Floats:
 def aligned(local: Floats, rim: Floats) -> Floats:
     """A centred shape, turned so that its edge passes closest to some points."""
     turns = _turns(local, 0.08)
-    return np.asarray(local @ turns[np.abs(signed_distance(rim @ turns.transpose(0, 2, 1), local)).mean(axis=1).argmin()])
+    return np.asarray(
+        local @ turns[np.abs(signed_distance(rim @ turns.transpose(0, 2, 1), local)).mean(axis=1).argmin()]
+    )
 
 
 def snap(polygon: Floats, rim: Floats, reach: float = 0.004) -> Floats:

@@ -24,7 +24,9 @@ class Recognition:
 
     def __init__(self, judge: Judge, blobs: Sequence[Blob]) -> None:
         self.judge, self.sight = judge, judge.sight
-        self.left = [part for blob in blobs for part in (ropes.untangled(self.sight, blob) if blob.height != 0 else [blob])]
+        self.left = [
+            part for blob in blobs for part in (ropes.untangled(self.sight, blob) if blob.height != 0 else [blob])
+        ]
         self.found: list[SceneObject] = []
         self.flat: list[Blob] = []
         self.fixed: list[Blob] = []
@@ -55,9 +57,15 @@ class Recognition:
     def _take_ropes(self) -> None:
         specks = [blob for blob in self.left if blob.length < grains.LONGEST_M]
         for blob in self.left:
-            if not (strand := trace(blob.region)) or (length := arc_length(strand.line) * blob.pixel) < ropes.SHORTEST_M:
+            if (
+                not (strand := trace(blob.region))
+                or (length := arc_length(strand.line) * blob.pixel) < ropes.SHORTEST_M
+            ):
                 continue
-            if sum(grains.same_sort(blob.rgb, speck.rgb) for speck in specks) > 3 and grains.notches(blob) > length / 0.03:
+            if (
+                sum(grains.same_sort(blob.rgb, speck.rgb) for speck in specks) > 3
+                and grains.notches(blob) > length / 0.03
+            ):
                 continue
             if blob.height and self.sight.relief:
                 if blob.height < 0.014 or not is_flat_topped(self.sight.relief, blob.region, blob.height):
@@ -141,7 +149,9 @@ class Recognition:
             self.flat.append(blob)
         elif tee:
             self._take([blob], thing("t_block", tee.polygon, blob.rgb, height=tee.height))
-        elif not several and (np.array(shapes.sides(one.polygon)) > np.array(LARGEST_PIECE_M) * self.judge.leeway).any():
+        elif (
+            not several and (np.array(shapes.sides(one.polygon)) > np.array(LARGEST_PIECE_M) * self.judge.leeway).any()
+        ):
             self.fixed.append(blob)
         else:
             parts = several or self._loose_pieces(blob, one)

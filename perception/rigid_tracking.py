@@ -30,11 +30,17 @@ class Sighting:
 
 
 def find_rigid(
-    sight: Sight, blobs: Sequence[Blob], known: Sequence[SceneObject], marks: Sequence[SceneObject], predicted: Mapping[str, Floats]
+    sight: Sight,
+    blobs: Sequence[Blob],
+    known: Sequence[SceneObject],
+    marks: Sequence[SceneObject],
+    predicted: Mapping[str, Floats],
 ) -> dict[str, tuple[Floats, Blob]]:
     """By id, the points of each object that is seen, in their old order, and the blob that it is in."""
     sightings = [sighting for blob in blobs for sighting in _sightings(sight, blob, known, marks)]
-    costs = np.array([[_cost(seen, thing, predicted) for thing in known] for seen in sightings]).reshape(-1, len(known) or 1)
+    costs = np.array([[_cost(seen, thing, predicted) for thing in known] for seen in sightings]).reshape(
+        -1, len(known) or 1
+    )
     found = {}
     for row, column in zip(*linear_sum_assignment(costs), strict=True):
         seen, thing = sightings[row], known[column]
@@ -61,13 +67,21 @@ def _sightings(sight: Sight, blob: Blob, known: Sequence[SceneObject], marks: Se
         return []
     alone = [seen for sort in sorts for seen in _alone(sight, blob, sort)]
     best = max(alone, key=lambda seen: seen.fit, default=None)
-    beneath = [mark.points for mark in marks if blob.height is None and colors.difference(mark.rgb, blob.rgb) < 1.5 * colors.ALIKE]
+    beneath = [
+        mark.points
+        for mark in marks
+        if blob.height is None and colors.difference(mark.rgb, blob.rgb) < 1.5 * colors.ALIKE
+    ]
     if beneath and shapes.agreement(from_above(sight, blob.region), beneath) > 0.8:
         return []
     if best and best.fit > 0.84:
         return [_shared(best, alone)]
     height = blob.height or float(np.median([sort[0].height for sort in sorts]))
-    options = [_together(blob, footprint, sorts, beneath) for footprint in footprints(sight, blob.region, height) if footprint.area]
+    options = [
+        _together(blob, footprint, sorts, beneath)
+        for footprint in footprints(sight, blob.region, height)
+        if footprint.area
+    ]
     together = max(options, key=lambda found: found[0].fit if found else 0, default=[])
     return [_shared(best, alone)] if best and best.fit > max(together[0].fit if together else 0, 0.55) else together
 
@@ -92,7 +106,9 @@ def _alone(sight: Sight, blob: Blob, sort: Sequence[SceneObject]) -> list[Sighti
     return found
 
 
-def _together(blob: Blob, footprint: Region, sorts: Sequence[Sequence[SceneObject]], beneath: list[Floats]) -> list[Sighting]:
+def _together(
+    blob: Blob, footprint: Region, sorts: Sequence[Sequence[SceneObject]], beneath: list[Floats]
+) -> list[Sighting]:
     flat = masks.grow(covered(footprint, beneath), 2) if beneath else None
     peeled = poses.peel(footprint, [sort[0].points for sort in sorts], [len(sort) for sort in sorts], flat)
     fit = shapes.agreement(footprint, [polygon for _, polygon in peeled] + beneath)

@@ -57,7 +57,9 @@ def draped(line: Floats, seen: Floats, step: float) -> Floats:
         weights = np.exp(-(distances**2 - distances[:, :1] ** 2) / (2 * reach**2))
         weights /= weights.sum(axis=1, keepdims=True)
         pulls = (seen[:, None] - line[nearest]) * weights[..., None]
-        sums = np.column_stack([np.bincount(nearest.ravel(), w.ravel(), len(line)) for w in (*np.moveaxis(pulls, 2, 0), weights)])
+        sums = np.column_stack(
+            [np.bincount(nearest.ravel(), w.ravel(), len(line)) for w in (*np.moveaxis(pulls, 2, 0), weights)]
+        )
         sums = gaussian_filter1d(sums, max(0.6 * reach / step, 0.3), axis=0, mode="nearest")
         line = line + sums[:, :2] / (sums[:, 2:] + 0.05 * len(seen) / len(line))
         for _ in range(12):

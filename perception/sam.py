@@ -11,9 +11,9 @@ import torch
 
 from keyplan.core.arrays import Floats, Mask, Rgb
 from keyplan.core.errors import KeyplanError
-from keyplan.perception.models import device, model_folder, precision
+from keyplan.perception import hub
+from keyplan.perception.models import device, precision
 
-REPO = "facebook/sam2.1-hiera-tiny"
 SIDE = 512
 MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
 VARIANTS = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
@@ -34,7 +34,7 @@ class Sam2:
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        folder = model_folder(REPO, ("config.json", "model.safetensors"))
+        folder = hub.model_folder(*hub.SAM)
         config = Sam2Config.from_pretrained(folder)
         config.prompt_encoder_config.image_size = SIDE
         config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]

@@ -114,7 +114,12 @@ def _with_dim_things(sight: Sight, shown: Mask) -> Mask:
 def _is_stain(sight: Sight, blob: Blob, blobs: list[Blob]) -> bool:
     """A faint speck, glare, or a deep shadow beside what casts it."""
     region, contrast = blob.region, sight.contrast
-    if sight.relief and sight.relief.slack > 3 and region.thickness < 2 * sight.relief.slack and _is_fringe(blob, blobs):
+    if (
+        sight.relief
+        and sight.relief.slack > 3
+        and region.thickness < 2 * sight.relief.slack
+        and _is_fringe(blob, blobs)
+    ):
         return True
     if blob.height:
         return False

@@ -44,7 +44,12 @@ def rectangle(footprint: Region) -> Floats:
 
 def convex(footprint: Region) -> tuple[Floats, str]:
     """A piece's polygon of at most 8 vertices, and the word for it."""
-    corners = np.concatenate([np.concatenate(masks.outlines(footprint.mask)) + s for s in ((-0.4, -0.4), (0.4, 0.4), (-0.4, 0.4), (0.4, -0.4))])
+    corners = np.concatenate(
+        [
+            np.concatenate(masks.outlines(footprint.mask)) + s
+            for s in ((-0.4, -0.4), (0.4, 0.4), (-0.4, 0.4), (0.4, -0.4))
+        ]
+    )
     outline = masks.hull(corners) + footprint.corner
     word = convex_word(outline)
     if word in ("square", "rectangle", "line") and masks.solidity(footprint.mask) > 0.85:

@@ -81,6 +81,8 @@ def look(frame: Frame, view: View) -> Sight:
     if frame.depth is None:
         return Sight(rgb, window, table.contrast(rgb, window.workspace), None)
     depth = cv2.resize(frame.depth[window.box].astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    if not view.metric:
+        depth *= view.height_of(view.eye) / frame.view.height_of(frame.view.eye)
     relief = measure_relief(np.float32(view.height_of(view.eye)) - depth * window.descent, window.workspace)
     contrast = table.contrast(rgb, window.workspace & ~relief.high)
     return Sight(rgb, window, contrast, relief.registered(contrast.strength > 1))

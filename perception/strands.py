@@ -101,6 +101,8 @@ def _strand(path: Floats, mask: Mask, body: Floats, width: float) -> Strand:
         direction = line[-1] - line[-min(int(max(width, 5)), len(line))]
         onward = line[-1] + np.arange(2 * width + 3)[:, None] * direction / (np.linalg.norm(direction) + 1e-9)
         extra = round(int(np.append(_at(mask, onward), False).argmin()) - 0.5 - width / 2)
-        line = (np.concatenate([line, onward[1 : extra + 1]]) if extra >= 0 else line[: max(len(line) + extra, 2)])[::-1]
+        line = (np.concatenate([line, onward[1 : extra + 1]]) if extra >= 0 else line[: max(len(line) + extra, 2)])[
+            ::-1
+        ]
     near = cKDTree(line).query(body)[0] < 0.7 * width + 1
     return Strand(line, float(mask.sum() * near.mean() / (arc_length(line) + 0.8 * width)), float(near.mean()))

@@ -71,7 +71,9 @@ class Tracking:
             self._left = [other for other in self._left if other is not blob] + ropes.untangled(sight, blob)
         fitting = [blob for blob in self._left if self._could_be_rope(blob, rope)]
         lines = [(sight.view.to_table(s.line, rope.radius), blob) for blob in fitting if (s := trace(blob.region))]
-        whole = [(resample(line, len(expected)), blob) for line, blob in lines if abs(arc_length(line) / length - 1) < 0.1]
+        whole = [
+            (resample(line, len(expected)), blob) for line, blob in lines if abs(arc_length(line) / length - 1) < 0.1
+        ]
         if whole:
             ways = [(line[::way], blob) for line, blob in whole for way in (1, -1)]
             line, blob = min(ways, key=lambda way: self._rope_cost(rope, *way))
@@ -86,7 +88,9 @@ class Tracking:
         self._seen[rope.id] = moved(rope, line)
 
     def _could_be_rope(self, blob: Blob, rope: SceneObject) -> bool:
-        flat = blob.height == 0 or (blob.height is None and any(self._is_on(blob, mark) for mark in self._known("mark")))
+        flat = blob.height == 0 or (
+            blob.height is None and any(self._is_on(blob, mark) for mark in self._known("mark"))
+        )
         return not flat and (blob.height or 0) < 6 * rope.radius + 0.005 and blob.thickness < 7 * rope.radius + 0.004
 
     def _is_other_thing(self, blob: Blob, rope: SceneObject) -> bool:
@@ -130,7 +134,9 @@ class Tracking:
     def _claim_obstacles(self) -> None:
         for old in self._known("obstacle"):
             standing = [blob for blob in self._left if blob.height != 0]
-            over = [blob for blob in standing if self._share_within(obstacles.ground(self._sight, blob.region), old) > 0.1]
+            over = [
+                blob for blob in standing if self._share_within(obstacles.ground(self._sight, blob.region), old) > 0.1
+            ]
             parts = obstacles.with_their_parts(over, standing)
             if found := obstacles.find_obstacles(self._sight, parts):
                 outline = found[0].points if len(found) == 1 else masks.hull(np.concatenate([t.points for t in found]))
@@ -182,12 +188,17 @@ class Tracking:
             old_points = [point for point in self._previous.keypoints if point.object == thing.id]
             positions = np.array([point.position for point in old_points]).reshape(-1, 2)
             positions = keypoints.follow(positions, self._previous[thing.id], thing) if old_points else positions
-            points += [Keypoint(label=p.label, object=thing.id, position=xy) for p, xy in zip(old_points, positions, strict=True)]
+            points += [
+                Keypoint(label=p.label, object=thing.id, position=xy)
+                for p, xy in zip(old_points, positions, strict=True)
+            ]
         return Scene(view=self._previous.view, objects=tuple(objects), keypoints=tuple(points)), added
 
     def _hides(self, obstacle: SceneObject, points: Floats) -> bool:
         view = self._sight.view
-        shadow = masks.hull(np.concatenate([obstacle.points, view.to_table(view.to_pixel(obstacle.points, obstacle.height))]))
+        shadow = masks.hull(
+            np.concatenate([obstacle.points, view.to_table(view.to_pixel(obstacle.points, obstacle.height))])
+        )
         return bool((signed_distance(points, shadow) < 0).mean() > 0.5)
 
     def _adopt(self, thing: SceneObject) -> bool:
@@ -198,7 +209,10 @@ class Tracking:
                 points = resample(thing.points, len(old.points)) if old.kind == "rope" else thing.points
                 self._seen[old.id] = thing.model_copy(update={"id": old.id, "points": points})
                 return True
-            if old.kind == "mark" and self._share_within(old.points, thing) + self._share_within(thing.points, old) > 0.3:
+            if (
+                old.kind == "mark"
+                and self._share_within(old.points, thing) + self._share_within(thing.points, old) > 0.3
+            ):
                 if signed_area(thing.points) > signed_area(old.points):
                     self._seen[old.id] = thing.model_copy(update={"id": old.id})
                 return True
@@ -220,4 +234,6 @@ class Tracking:
             return bool(far.mean() > 0.2) or not 0.5 < len(now.points) / len(old.points) < 2
         goal = centroid(expected) if old.is_polygon else expected.mean(axis=0)
         allowed = SURPRISE_M + 0.4 * float(np.linalg.norm(goal - old.position))
-        return old.kind != "obstacle" and bool(polyline_distance(now.position, np.array([old.position, goal])) > allowed)
+        return old.kind != "obstacle" and bool(
+            polyline_distance(now.position, np.array([old.position, goal])) > allowed
+        )

@@ -1,0 +1,76 @@
+"""Smooth lines, and labels that keep clear of each other, in the font that ships inside Pillow. Pixels throughout."""
+
+import functools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+from keyplan.core.arrays import Floats, Rgb
+
+Color = tuple[int, int, int]
+Box = tuple[float, float, float, float]
+WHITE, INK = (255, 255, 255), (17, 24, 39)
+BEARINGS = np.radians([-50, -130, 50, 130, -90, 0, 90, 180, -25, -155, 25, 155, -70, -110, 70, 110])
+
+
+@functools.cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _fixed(uv: ArrayLike) -> np.ndarray[tuple[int, ...], np.dtype[np.int32]]:
+    return np.asarray(np.clip(np.asarray(uv, float), -2e4, 2e4) * 16).round().astype(np.int32)
+
+
+def line(canvas: Rgb, uv: ArrayLike, color: Color, width: int, closed: bool = False) -> None:
+    cv2.polylines(canvas, [_fixed(uv)], closed, color, width, cv2.LINE_AA, 4)
+
+
+def area(canvas: Rgb, uv: ArrayLike, color: Color) -> None:
+    cv2.fillPoly(canvas, [_fixed(uv)], color, cv2.LINE_AA, 4)
+
+
+def dot(canvas: Rgb, uv: ArrayLike, radius: float, color: Color, width: int = cv2.FILLED) -> None:
+    cv2.circle(canvas, _fixed(uv).tolist(), round(16 * radius), color, width, cv2.LINE_AA, 4)
+
+
+def place_labels(anchors: Floats, sizes: Floats, bounds: tuple[int, int], taken: Sequence[Box] = ()) -> list[Box]:
+    """For each anchor, the nearest box of its size that covers no anchor, no other box and nothing `taken`."""
+    boxes = np.array([*taken, *np.hstack([anchors - 6, anchors + 6])]).reshape(-1, 4)
+    directions = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
+    rings = (np.arange(0, max(bounds), 9)[:, None, None] * directions).reshape(-1, 2)
+    placed: list[Box] = []
+    for anchor, size in zip(anchors, sizes, strict=True):
+        first = anchor + directions / np.abs(directions).max(axis=1, keepdims=True) * (size / 2 + 9)
+        lows = np.clip(np.tile(first, (len(rings) // len(first), 1)) + rings - size / 2, 1, bounds - size - 1)
+        for options in np.split(np.hstack([lows, lows + size]), [64, 256]):
+            free = ~((options[:, None, :2] < boxes[:, 2:] + 2) & (options[:, None, 2:] > boxes[:, :2] - 2)).all(2).any(
+                1
+            )
+            if free.any():
+                break
+        left, top, right, bottom = options[free.argmax()].tolist()
+        placed.append((left, top, right, bottom))
+        boxes = np.vstack([boxes, placed[-1]])
+    return placed
+
+
+def with_labels(
+    canvas: Rgb, labels: Sequence[tuple[str, Floats, Color, Color]], size: int, taken: Sequence[Box] = ()
+) -> Image.Image:
+    """Each label is its text, the pixel that it names, its ground and its ink."""
+    anchors = np.array([anchor for _, anchor, _, _ in labels]).reshape(-1, 2)
+    sizes = np.array([(font(size).getlength(text) + 0.55 * size, 1.3 * size) for text, *_ in labels]).reshape(-1, 2)
+    boxes = place_labels(anchors, sizes, (canvas.shape[1], canvas.shape[0]), taken)
+    for (_, anchor, ground, _), box in zip(labels, boxes, strict=True):
+        end = np.clip(anchor, box[:2], box[2:])
+        line(canvas, [anchor + (end - anchor) * 5 / max(np.linalg.norm(end - anchor), 5), end], ground, 1)
+    picture = Image.fromarray(canvas)
+    pen = ImageDraw.Draw(picture)
+    for (text, _, ground, ink), box in zip(labels, boxes, strict=True):
+        pen.rounded_rectangle(box, size // 4, ground)
+        pen.text(((box[0] + box[2]) / 2, (box[1] + box[3]) / 2), text, ink, font(size), "mm")
+    return picture
