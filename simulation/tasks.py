@@ -166,9 +166,14 @@ def get_task(name: str) -> Task:
     return TASKS[name]
 
 
+def task_rng(name: str, seed: int) -> Generator:
+    """Tasks that share a seed share nothing else."""
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
 def task_layout(name: str, seed: int) -> Layout:
     """The table of one trial, with its own friction, masses and shades of colour. It is never solved already."""
-    task, rng = get_task(name), np.random.default_rng([seed, zlib.crc32(name.encode())])
+    task, rng = get_task(name), task_rng(name, seed)
     while True:
         try:
             things = task.scene(rng)

@@ -12,7 +12,7 @@ from keyplan.simulation.contact import gap, tool_at, within
 from keyplan.simulation.engine import Engine, stroke
 from keyplan.simulation.layout import Layout
 from keyplan.simulation.render import Renderer, Shot
-from keyplan.simulation.tasks import get_task, task_layout
+from keyplan.simulation.tasks import get_task, task_layout, task_rng
 from keyplan.simulation.world import World
 
 EngineName = Literal["mujoco", "pymunk"]
@@ -46,8 +46,8 @@ class Trial:
 
     def __init__(self, task: str, seed: int = 0, engine: EngineName = "mujoco", disturb: bool = False) -> None:
         self.task, self.layout = get_task(task), task_layout(task, seed)
-        self.renderer = Renderer.random(self.layout, seed)
-        self._engine_name, self._disturb, self._rng = engine, disturb, np.random.default_rng([seed, 3])
+        self._engine_name, self._disturb, self._rng = engine, disturb, task_rng(task, seed).spawn(1)[0]
+        self.renderer = Renderer.random(self.layout, int(self._rng.integers(2**32)))
         self._engine = start_engine(engine, self.layout)
         self.history = [self._engine.objects()]
         self.unsafe: list[str] = []
