@@ -11,6 +11,7 @@ from keyplan.core.frame import Frame
 from keyplan.core.polygons import rotation
 from keyplan.core.scene import Keypoint, Scene
 from keyplan.core.setup import Board, Stick
+from keyplan.perception.keypoints import sample
 from keyplan.simulation import items, shapes
 from keyplan.simulation.layout import ROPE_STEP, Item, Layout
 from keyplan.simulation.render import Renderer
@@ -29,7 +30,7 @@ class Tabletop:
 
     def true_scene(self) -> Scene:
         """As a faultless perception would see it, so that a score is the interpreter's alone."""
-        places = [(thing.id, place) for thing in self.layout.items for place in _keypoints(thing)]
+        places = [(thing.id, place) for thing in self.layout.items for place in sample(thing)]
         keypoints = (Keypoint(label=f"p{n}", object=name, position=at) for n, (name, at) in enumerate(places, 1))
         return Scene(view=self.renderer.view, objects=self.layout.items, keypoints=tuple(keypoints))
 
@@ -44,10 +45,6 @@ def lay_table(lines: Sequence[str], seed: int = 0) -> Tabletop:
     level = float(np.arctan2(view.axes[0, 1], view.axes[0, 0]))
     placed = (thing.placed(view.centre + at @ view.axes, level + angle) for thing, at, angle in made)
     return Tabletop(layout.holding(placed), renderer)
-
-
-def _keypoints(thing: Item) -> list[Floats]:
-    return list(thing.points[[0, len(thing.points) // 2, -1]]) if thing.kind == "rope" else [thing.position]
 
 
 def _read(line: str, rng: np.random.Generator) -> tuple[Item, Floats, float]:

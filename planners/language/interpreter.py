@@ -53,6 +53,7 @@ def load_interpreter(data_dir: Path) -> Interpreter:
     """The VLM where KEYPLAN_VLM_MODEL names one. A key alone never turns it on."""
     if not os.environ.get("KEYPLAN_VLM_MODEL", "").strip():
         return BuiltinInterpreter()
-    from keyplan.planners.language.vlm import VlmInterpreter
+    from keyplan.planners.language.endpoint import Endpoint
+    from keyplan.planners.language.vlm import VlmInterpreter, read_settings
 
-    return VlmInterpreter.from_environment(data_dir)
+    return VlmInterpreter(Endpoint(read_settings()), data_dir)

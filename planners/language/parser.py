@@ -132,7 +132,7 @@ NAMES = (*FORMS, "avoid", "then")
 
 
 def parse(text: str, scene: Scene) -> Goal:
-    """Raises `SpecificationError`, quoting the fault, or a plain `PlanError` where the text itself declines the task."""
+    """Raises `SpecificationError`, quoting the fault, or a plain `PlanError` where the text declines the task."""
     statements = find_statements(text, NAMES)
     if len(statements) > MAX_STATEMENTS:
         raise SpecificationError(f"It has over {MAX_STATEMENTS} statements.")
@@ -151,6 +151,11 @@ def parse(text: str, scene: Scene) -> Goal:
     if statements and not goal.stages:
         raise SpecificationError("It gives no goal. If nothing is left to do, answer only `Done.`")
     return goal
+
+
+def tidy(text: str) -> str:
+    """A reply's statements alone, one a line."""
+    return "\n".join(source for source, _ in find_statements(text, NAMES)) or "Done."
 
 
 def parse_regions(regions: Sequence[str], scene: Scene) -> tuple[Region, ...]:

@@ -58,6 +58,15 @@ class Item:
         return np.array([np.cos(angle), np.sin(angle)])
 
     @property
+    def axis_degrees(self) -> float:
+        return degrees(self.axis)
+
+    @property
+    def stem_degrees(self) -> float:
+        """The direction in which a T's stem points."""
+        return degrees(self.points[:2].mean(axis=0) - self.points[4:6].mean(axis=0))
+
+    @property
     def extent(self) -> tuple[float, float]:
         """Its length and its breadth."""
         across = np.array([-self.axis[1], self.axis[0]])
@@ -96,6 +105,11 @@ class Table:
         """The nearest place that is at least `margin` from every edge, or as far as the table allows."""
         room = np.minimum(margin, (self.high - self.low) / 2)
         return np.clip(point, self.low + room, self.high - room)
+
+
+def degrees(way: Floats) -> float:
+    """Anticlockwise from the picture's right."""
+    return float(np.degrees(np.arctan2(way[1], way[0])))
 
 
 def vector(xy: Floats, digits: int = 1) -> str:

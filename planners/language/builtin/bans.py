@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from keyplan.planners.language.table import ids
-from keyplan.planners.language.builtin.qualifiers import lies_on
-from keyplan.planners.language.builtin.actions import Step
 from keyplan.planners.language.builtin.areas import read_area
+from keyplan.planners.language.builtin.goals import Step
 from keyplan.planners.language.builtin.grammar import Node
 from keyplan.planners.language.builtin.places import read_where
+from keyplan.planners.language.builtin.qualifiers import lies_on
 from keyplan.planners.language.builtin.referents import Context
 from keyplan.planners.language.builtin.refusals import Misreading, Unclear
 from keyplan.planners.language.builtin.request import Request, centimetres
 from keyplan.planners.language.builtin.senses import Items
+from keyplan.planners.language.table import ids
 
 WIDE_BERTH_CM = 3.0
 _NEARNESS = {"near", "close", "next", "distance", "far", "well"}
@@ -58,7 +58,9 @@ def forbid(context: Context, node: Node, moved: Items) -> Ban:
 
 def _kept_out(movers: Items, places: Ban) -> Ban:
     """Things that nothing else moves are kept out of a place by leaving them alone, or by getting them out of it."""
-    inside = {place: [item for item in movers if lies_on(item, place)] for place in places.items}
+    inside = {
+        place: [item for item in movers if lies_on(item, place)] for place in places.items if place.kind == "mark"
+    }
     steps = [
         Step(items, Request("clear"), [f"outside({ids(items)}, {place.id})"])
         for place, items in inside.items()

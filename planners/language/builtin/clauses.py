@@ -76,7 +76,7 @@ class Splitter:
         self._covers: dict[tuple[int, str], Cover] = {}
 
     def split(self) -> tuple[Clause, ...]:
-        """As few words as possible are left unread, then as few as possible set aside, in as few clauses as possible."""
+        """Leaves the fewest words unread, then sets the fewest aside, then makes the fewest and likeliest clauses."""
         clauses = self._cover(0, "")[1]
         if (
             not any(clause.form in FORMS[:3] for clause in clauses)

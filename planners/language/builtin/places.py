@@ -57,7 +57,7 @@ class Where:
 
 
 def centre_of(items: Items) -> Floats:
-    centre: Floats = np.mean([item.centre for item in items], axis=0)
+    centre: Floats = np.mean([item.centre for item in items] or [np.zeros(2)], axis=0)
     return centre
 
 

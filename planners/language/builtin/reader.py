@@ -9,10 +9,11 @@ from typing import TypeVar
 from keyplan.core.errors import PlanError
 from keyplan.core.frame import Frame
 from keyplan.core.scene import Scene
-from keyplan.planners.language.builtin.actions import NO_GOAL, Step, act
+from keyplan.planners.language.builtin.actions import act
 from keyplan.planners.language.builtin.appearance import Appearance
 from keyplan.planners.language.builtin.bans import Ban, forbid
 from keyplan.planners.language.builtin.clauses import Clause, Splitter, strain
+from keyplan.planners.language.builtin.goals import NO_GOAL, Step
 from keyplan.planners.language.builtin.grammar import Node, TooInvolved
 from keyplan.planners.language.builtin.referents import Context
 from keyplan.planners.language.builtin.refusals import Misreading, Unclear, not_understood

@@ -6,17 +6,14 @@ import numpy as np
 
 from keyplan.core.arrays import Floats
 from keyplan.core.errors import PlanError
-from keyplan.planners.language.builtin import senses
 from keyplan.planners.language.builtin.appearance import Appearance
 from keyplan.planners.language.builtin.grammar import Node
+from keyplan.planners.language.builtin.nouns import HEADS, Description
 from keyplan.planners.language.builtin.qualifiers import qualify
 from keyplan.planners.language.builtin.refusals import Misreading, Unclear
 from keyplan.planners.language.builtin.senses import Items
 from keyplan.planners.language.builtin.spelling import Sentence
 from keyplan.planners.language.table import Item, Table, in_view, name
-
-OPEN_WORD_LEAD, LISTED_WORD_LEAD = 0.012, -0.012
-_HEADS = ("NOUN", "NOUNS", "glyph")
 
 
 @dataclass(frozen=True)
@@ -64,12 +61,12 @@ class Context:
     rope_ends: list[Floats] = field(default_factory=list)
 
     def group(self, node: Node, role: str, subject: Items | None = None) -> list[Selection]:
-        """A list of phrases less its exceptions. In "the red and the blue cube", the first borrows the second's noun."""
+        """Phrases less their exceptions. In "the red and the blue cube", the first borrows the second's noun."""
         things, found = node.all("thing"), []
         for index, thing in enumerate(things):
-            lender = next((later for later in things[index + 1 :] if later.one(*_HEADS, "ONES")), None)
-            if lender and not thing.one(*_HEADS, "ONES", "PRONOUN", "WORD", "LABEL", "end", "COLORS"):
-                thing = thing._replace(children=(*thing.children, *lender.all(*_HEADS, "ONES")))
+            lender = next((later for later in things[index + 1 :] if later.one(*HEADS, "ONES")), None)
+            if lender and not thing.one(*HEADS, "ONES", "PRONOUN", "WORD", "LABEL", "end", "COLORS"):
+                thing = thing._replace(children=(*thing.children, *lender.all(*HEADS, "ONES")))
             found += [self.select(part, role, subject) for part in self._by_color(thing)]
         return self.excepting(found, node.all("exception"))
 
@@ -98,14 +95,15 @@ class Context:
     def select(self, node: Node, role: str, subject: Items | None = None) -> Selection:
         """`role` is `theme` for what is to be pushed, `place` for where `subject` goes, `barred` or `any`."""
         text = self.sentence.quote(node.start, node.end)
-        if node.one("end"):
+        names_area = all(part.name in ("DETERMINER", "SIDE") or part.value == "middle" for part in node.children)
+        if node.one("end") or (names_area and self.sentence.words[node.end - 1] != "one"):
             raise Misreading
         if node.one("LABEL"):
             return Selection(self.present([i for i in self.table.items if i.id in node.values("LABEL")], text), text, 1)
         if node.one("PRONOUN"):
             return self._pronoun(node, role, subject or [], text)
         count = self._count(node)
-        items = self._described(node, role, subject or [], single=count == 1)
+        items = Description(self, node, role, subject or []).fits(single=count == 1)
         if node.one("OTHER", "ELSE"):
             named = [
                 *self.used,
@@ -130,7 +128,7 @@ class Context:
         return Selection(items, text, None if role == "barred" and choice == "any" else count, choice, each)
 
     def _bare_number(self, node: Node) -> bool:
-        return node.children[0].name == "NUMBER" and node.end - node.start > 1
+        return any(number.start == node.start for number in node.all("NUMBER"))
 
     def _count(self, node: Node) -> int | None:
         words = self.sentence.words
@@ -177,111 +175,8 @@ class Context:
                 )
         return Selection(self.present([], "object to push"), text)
 
-    def _described(self, node: Node, role: str, subject: Items, single: bool) -> Items:
-        """By noun, colour, looks and size, in the first tier of the noun's senses that has any such object."""
-        tiers = self._tiers(node, role, subject)
-        for peers in tiers:
-            items = peers
-            if words := node.values("COLOR", "COLORS"):
-                items = senses.colored(
-                    " ".join(words), items, single and not node.one("SIZE", "SUPER", "SIDE", "qualifier")
-                )
-            for word in (word for unlike in node.all("unlike") for word in unlike.values("COLOR")):
-                items = [item for item in items if item not in senses.colored(word, peers, single=False)]
-            items = self._typical(node, self._looking_like(node, items)) if items else []
-            for word in node.values("SIZE") if items else ():
-                items = senses.sized(word, items, peers) if items else []
-            if items and (role != "theme" or any(item.thing.movable for item in items)):
-                return [item for item in items if role != "theme" or item.thing.movable]
-            if items and peers is tiers[-1]:
-                what = "a flat mark" if items[0].kind == "mark" else "a fixed obstacle"
-                raise PlanError(
-                    "unreachable", f'"{self.sentence.quote(node.start, node.end)}" is {what}, which cannot be pushed.'
-                )
-        return []
-
-    def _tiers(self, node: Node, role: str, subject: Items) -> list[Items]:
-        items = [item for item in self.table.items if len(subject) != 1 or item not in subject]
-        nouns = [self._meanings(head) for head in node.all(*_HEADS)]
-        movable = [item for item in items if item.thing.movable]
-        if nouns == [{"anything"}] and role == "barred":
-            return [[item for item in items if item.kind != "mark"]]
-        if nouns:
-            found = senses.tiers(nouns, items)
-            if nouns == [{"piece"}] and node.one("NOUNS") and "block" in self.sentence.quote(node.start, node.end):
-                found.insert(0, [item for item in items if item.kind in ("cube", "t_block")])
-            return sorted(found, key=lambda tier: role == "theme" and not any(item.thing.movable for item in tier))
-        if node.one("WORD"):
-            return [movable] if role == "theme" else [items]
-        history = (
-            self.mentions + self.topics
-            if role == "place" and self.mentions
-            else [subject, *self.topics, *self.mentions]
-        )
-        alike = [[item for item in items if item.kind in {other.kind for other in group}] for group in history]
-        if role == "barred" and not node.one("OTHER"):
-            return [*alike[:2], items]
-        return [tier for tier in (*alike, movable, items) if tier]
-
-    def _meanings(self, head: Node) -> set[str]:
-        if head.name == "glyph":
-            return {"t": {"t"}, "x": {"cross"}, "o": {"circle"}}.get("".join(head.values("LETTER")), {"letter"})
-        return {meaning.partition(":")[0] for meaning in head.value.split()}
-
-    def _looking_like(self, node: Node, items: Items) -> Items:
-        """Words that only the picture can settle: an unknown one, a particular sort of piece, or which letter."""
-        heads = node.all("WORD", *_HEADS)
-        phrase = " ".join(self.sentence.words[heads[0].start : heads[-1].end]) if heads else ""
-        if node.one("WORD") and not (
-            len(items) == 1 and items[0].kind in ("rope", "granular", "t_block") and node.one(*_HEADS)
-        ):
-            lead = self.appearance.advantage(phrase, items)
-            kept = [
-                item for item, value in zip(items, lead, strict=True) if value > max(OPEN_WORD_LEAD, lead.max() / 3)
-            ]
-            if not kept and node.one(*_HEADS):
-                raise Unclear(f'it cannot tell what "{node.values("WORD")[0]}" picks out')
-            return kept
-        if "named" in node.values("NOUN", "NOUNS"):
-            lead = self.appearance.advantage(phrase, items)
-            return [item for item, value in zip(items, lead, strict=True) if value > LISTED_WORD_LEAD]
-        if (glyph := node.one("glyph")) and len(items) > 1 and self._meanings(glyph) == {"letter"}:
-            phrase = (
-                f"letter {glyph.children[0].value.upper()}"
-                if glyph.one("LETTER")
-                else f"number {glyph.children[0].value}"
-            )
-            return senses.best(items, self.appearance.similarity(phrase, items) / 0.01, 1)
-        return items
-
-    def _typical(self, node: Node, items: Items) -> Items:
-        """Coffee and wood are brown: that chooses among several objects, and rules out only a black pile as rice."""
-        usual = [
-            value.rpartition(":")[2]
-            for value in node.values("MATERIAL", "NOUN", "NOUNS")
-            if ":" in value or value == "brown"
-        ]
-        if not usual or node.one("COLOR"):
-            if (
-                len(items) > 1
-                and "grains" in node.values("NOUN", "NOUNS")
-                and not node.one("COLOR", "QUANTIFIER", "SIDE", "SUPER", "SIZE", "qualifier")
-            ):
-                return self._which_grains(node, items)
-            return items
-        words = ("brown", "beige") if node.one("MATERIAL") else usual
-        kept = [item for item in items if max(senses.color_fit(word, item) for word in words) >= senses.PLAUSIBLE_COLOR]
-        return kept or [item for item in items if usual[0] != "white" or senses.luma(item) > 110]
-
-    def _which_grains(self, node: Node, piles: Items) -> Items:
-        """With several sorts of grains in view, a word such as "candy" means the sort that looks most like it."""
-        head = node.all("NOUN", "NOUNS")[0]
-        word = " ".join(self.sentence.words[head.start : head.end])
-        if word.startswith(("gra", "particle", "bit", "debris")):
-            return piles
-        if word.startswith("bean") and (brown := senses.colored("brown", piles, single=False)):
-            return brown
-        return senses.best(piles, self.appearance.similarity(f"pile of {word}", piles) / 0.01, 1)
+    def movable(self) -> Items:
+        return self.present([item for item in self.table.items if item.thing.movable], "an object to push")
 
     def present(self, items: list[Item], text: str) -> Items:
         if not items:

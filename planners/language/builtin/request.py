@@ -31,7 +31,7 @@ def centimetres(node: Node) -> float:
 
 @dataclass
 class Request:
-    """`shifts` holds the directions and distances in the order spoken. Using a slot takes it out, so none is ignored."""
+    """`shifts` holds the directions and distances in the order spoken. A slot is taken out when used."""
 
     verb: str
     slots: dict[str, Node] = field(default_factory=dict)

@@ -30,15 +30,19 @@ def _shaped(kind: str, *shapes: str) -> Test:
 
 def _squat(item: Item) -> bool:
     length, breadth = item.extent
-    return item.kind == "cube" and length < 1.7 * breadth
+    return item.kind == "cube" and length < max(1.8 * breadth, 5.0)
 
 
 def _sticker(item: Item) -> bool:
     return item.kind == "mark" and not is_outline(item)
 
 
+def is_small_sticker(item: Item) -> bool:
+    return _sticker(item) and item.reach < 5
+
+
 def _unshaped_sticker(item: Item) -> bool:
-    return _sticker(item) and not item.thing.shape and item.reach < 5
+    return is_small_sticker(item) and not item.thing.shape
 
 
 def _unshaped_outline(item: Item) -> bool:
@@ -54,13 +58,36 @@ SENSES: dict[str, tuple[Test, ...]] = {
     "cube": (_squat, _kind("cube")),
     "rope": (_kind("rope"),),
     "cross": (_shaped("mark", "cross"), _unshaped_sticker, _shaped("cube", "cross")),
-    "square": (_shaped("mark", "square"), _shaped("mark", *_BOXY), _unshaped_outline, _shaped("cube", *_BOXY), _unshaped_sticker),
-    "rectangle": (_shaped("mark", "rectangle"), _shaped("mark", *_BOXY), _unshaped_outline, _shaped("cube", "rectangle"), _shaped("cube", *_BOXY)),
+    "square": (
+        _shaped("mark", "square"),
+        _shaped("mark", *_BOXY),
+        _unshaped_outline,
+        _shaped("cube", *_BOXY),
+        _unshaped_sticker,
+    ),
+    "rectangle": (
+        _shaped("mark", "rectangle"),
+        _shaped("mark", *_BOXY),
+        _unshaped_outline,
+        _shaped("cube", "rectangle"),
+        _shaped("cube", *_BOXY),
+    ),
     "circle": (_shaped("mark", "circle"), _unshaped_outline, _shaped("cube", "circle"), _unshaped_sticker),
     "triangle": (_shaped("mark", "triangle"), _shaped("cube", "triangle")),
     "line": (_shaped("mark", "line"),),
-    "box": (lambda item: is_outline(item) and item.thing.shape in (*_BOXY, ""), _shaped("mark", *_BOXY), _kind("cube"), _kind("obstacle")),
-    "letter": (_shaped("mark", ""), _shaped("obstacle", ""), lambda item: item.kind == "mark" and item.reach > 4, _kind("t_block"), _shaped("cube", "")),
+    "box": (
+        lambda item: is_outline(item) and item.thing.shape in (*_BOXY, ""),
+        _shaped("mark", *_BOXY),
+        _kind("cube"),
+        _kind("obstacle"),
+    ),
+    "letter": (
+        _shaped("mark", ""),
+        _shaped("obstacle", ""),
+        lambda item: item.kind == "mark" and item.reach > 4,
+        _kind("t_block"),
+        _shaped("cube", ""),
+    ),
     "obstacle": (_kind("obstacle"),),
     "outline": (is_outline, _kind("mark")),
     "sticker": (_sticker, _kind("mark")),
@@ -68,7 +95,7 @@ SENSES: dict[str, tuple[Test, ...]] = {
     "piece": (_kind("cube"), _kind("t_block"), _kind("granular")),
     "pile": (_kind("granular"),),
     "anything": (lambda item: item.thing.movable, _kind("obstacle"), _kind("mark")),
-}  # fmt: skip
+}
 SHAPES = ("cross", "square", "rectangle", "circle", "triangle", "line")
 
 
@@ -116,12 +143,8 @@ def colored(phrase: str, items: Items, single: bool) -> Items:
         kept = kept if tones else [item for item in kept if fits[item] > best - 0.15]
     elif best > 0.85:
         kept = [item for item in kept if fits[item] > 0.68 or color_fit(item.thing.color, item) < fits[item] + 0.3]
-    if (
-        not kept
-        and hue in ("white", "black")
-        and all(color_fit("brown", i) + color_fit("beige", i) > 0.5 for i in items)
-    ):
-        return _toned("light" if hue == "white" else "dark", items)
+    if hue == "white" and len(items) > 1 and {item.thing.color for item in items} <= {"beige", "brown", "black"}:
+        return _toned("light", items)
     return (_toned(colors.SYNONYMS.get(tones[0], tones[0]), kept) or kept) if tones else kept
 
 

@@ -16,6 +16,8 @@ from keyplan.planners.language.table import Item
 
 SAME_COLOR, NEIGHBOURING_COLOR = 22.0, 50.0
 """CIELAB distances, with lightness at half weight."""
+SHADE_CONTRAST = 1.0
+"""The log of the ratio of brightness at which one name, such as brown, covers two colours."""
 
 
 def divide(context: Context, items: Items, groupings: list[Node], count: int | None) -> list[Items]:
@@ -78,7 +80,9 @@ def _by_color(items: Items, count: int | None) -> list[Items]:
         first, second = (np.mean([lab[item] for item in group], axis=0) for group in pair)
         return float(np.linalg.norm(first - second))
 
-    groups = _keyed(items, lambda item: item.thing.color)
+    named = _keyed(items, lambda item: item.thing.color)
+    shades = (senses.split(group, np.log1p([senses.luma(item) for item in group]), SHADE_CONTRAST) for group in named)
+    groups = [group for pair in shades for group in pair if group]
     while len(groups) > (count or 1):
         pair = min(combinations(groups, 2), key=distance)
         if distance(pair) > (NEIGHBOURING_COLOR if count else SAME_COLOR):

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from keyplan.planners.language.builtin.actions import Step
+from keyplan.planners.language.builtin.goals import Step
 
 
 class Schedule:

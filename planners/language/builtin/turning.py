@@ -1,8 +1,6 @@
 """Statements that turn an object: by an angle, or to an orientation as pictured."""
 
-import numpy as np
-
-from keyplan.core.arrays import Floats
+from keyplan.planners.language import table
 from keyplan.planners.language.builtin import senses
 from keyplan.planners.language.builtin.grammar import Node
 from keyplan.planners.language.builtin.referents import Context
@@ -11,10 +9,6 @@ from keyplan.planners.language.builtin.request import Request, amount
 from keyplan.planners.language.table import Item
 
 UNSAID_DEGREES, LITTLE_DEGREES = 90.0, 15.0
-
-
-def _degrees(way: Floats) -> float:
-    return float(np.degrees(np.arctan2(way[1], way[0])))
 
 
 def turn(item: Item, degrees: float, period: float = 360.0) -> str:
@@ -55,11 +49,6 @@ def take_angle(request: Request) -> float | None:
     return None if sign is None else sign * unsaid
 
 
-def _stem(item: Item) -> float:
-    """The direction in which a T's stem points."""
-    return _degrees(item.points[:2].mean(axis=0) - item.points[4:6].mean(axis=0))
-
-
 def orient(item: Item, orientation: str) -> str:
     """A T is horizontal when it lies on its side."""
     if item.kind == "t_block":
@@ -69,7 +58,7 @@ def orient(item: Item, orientation: str) -> str:
             "vertical": (90, 180),
             "horizontal": (0, 180),
         }.get(orientation, (45, 90))
-        return turn(item, wanted - _stem(item), period)
+        return turn(item, wanted - item.stem_degrees, period)
     if orientation == "inverted":
         raise Unclear("only a T has a way up")
     return align(item, {"horizontal": 0.0, "diagonal": 45.0}.get(orientation, 90.0))
@@ -78,9 +67,9 @@ def orient(item: Item, orientation: str) -> str:
 def align(item: Item, degrees: float) -> str:
     """Its length, or a cube's nearest side, along a direction."""
     if item.kind == "t_block":
-        return turn(item, degrees - _stem(item), 180)
+        return turn(item, degrees - item.stem_degrees, 180)
     length, breadth = item.extent
-    return turn(item, degrees - _degrees(item.axis), 90 if length < 1.25 * breadth else 180)
+    return turn(item, degrees - item.axis_degrees, 90 if length < 1.25 * breadth else 180)
 
 
 def face(context: Context, item: Item, facing: Node) -> str:
@@ -91,4 +80,4 @@ def face(context: Context, item: Item, facing: Node) -> str:
         way = context.place(thing, [item]).take(item.centre)[0].centre - item.centre
     else:
         way = senses.heading(facing.values("SIDE", "HEADING"))
-    return turn(item, _degrees(-way if "bar" in facing.values("END") else way) - _stem(item))
+    return turn(item, table.degrees(-way if "bar" in facing.values("END") else way) - item.stem_degrees)
