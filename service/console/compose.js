@@ -71,6 +71,7 @@ export function adoptPlan(planId, { instruction, setup, avoid }) {
   choose({ planId, shown: () => file(`${path}/picture.jpg`), files });
   $("instruction").value = instruction ?? "";
   $("avoid").value = avoid.join("\n");
+  $("avoid").closest("details").open ||= avoid.length > 0;
 }
 
 /** `goal` is `{instruction}` or `{targets}`. */

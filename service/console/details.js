@@ -51,7 +51,9 @@ export function showDetails(result, actions, signal, firstPush = 1) {
     section("Specification", html("pre", { tabindex: 0 }, specification), html("p", { class: "quiet" }, `Interpreter: ${interpreter}`)),
     pushes.length && section(`Pushes with the ${tool.kind}`, html("ol", {}, pushes.map((push, i) => pushRow(push, firstPush + i)))),
     section("In view", html("ul", {}, objects.map((it) => row(it.id, objectName(it), avoided.includes(it.id) && "avoided")))),
-    exchange && exchangeSection(exchange, signal),
+    exchange
+      ? exchangeSection(exchange, signal)
+      : section("Retrieved examples", html("p", { class: "quiet" }, "None: only a VLM is shown examples.")),
     html("div", { class: "actions" }, buttons),
   ];
   $("details").replaceChildren(...sections.filter(Boolean));

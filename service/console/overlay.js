@@ -16,6 +16,14 @@ function outline({ kind, point_pixels: points }) {
   return svg("g", {}, kind === "rope" ? stroke(through(points)) : stroke(`${through(points)}Z`, "closed"));
 }
 
+/** With its id underneath, which is how a specification names it. */
+function named(thing) {
+  const shape = outline(thing);
+  const lowest = thing.point_pixels.reduce((low, point) => (point[1] > low[1] ? point : low), thing.pixel);
+  shape.append(at(lowest, 0, svg("text", { y: 17 }, thing.id)));
+  return shape;
+}
+
 export const target = (from, to) => svg("g", {}, stroke(through([from, to])), at(to, 0, svg("circle", { r: 7 })));
 
 function push({ start, end, start_pixel: from, end_pixel: to }, number, tool) {
@@ -50,7 +58,7 @@ export const moved = ({ predicted, objects }) => predicted.filter((thing) => has
 export function layers({ objects = [], avoided = [], keypoints = [], targets = [], pushes = [], predicted = [], tool }, firstPush = 1) {
   const layer = (name, children) => svg("g", { class: name }, children);
   return [
-    layer("objects", objects.map(outline)),
+    layer("objects", objects.map(named)),
     layer("avoided", objects.filter(({ id }) => avoided.includes(id)).map(outline)),
     layer("predicted", predicted.map(outline)),
     layer("targets", targets.map(({ from_pixel, to_pixel }) => target(from_pixel, to_pixel))),

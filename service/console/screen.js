@@ -3,7 +3,10 @@ import { $, html, svg } from "./dom.js";
 import { hasEnded, headline, statusWord } from "./words.js";
 
 const scaling = new ResizeObserver((entries) => {
-  for (const { target } of entries) target.style.setProperty("--unit", 1 / (target.getScreenCTM()?.a || 1));
+  for (const { target, contentRect } of entries) {
+    const size = contentRect.width < 600 ? 0.82 : 1;
+    target.style.setProperty("--unit", size / (target.getScreenCTM()?.a || 1));
+  }
 });
 let current = new AbortController();
 
@@ -14,8 +17,12 @@ export function takeScreen() {
   for (const id of ["problem", "stages", "scrubber", "stop", "status", "layers"]) $(id).hidden = true;
   $("hint").replaceChildren();
   $("details").replaceChildren(
-    html("h2", {}, "Details"),
-    html("p", { class: "quiet" }, "What keyplan sees, the goal that it writes and its pushes will appear here."),
+    html(
+      "section",
+      {},
+      html("h2", {}, "Details"),
+      html("p", { class: "quiet" }, "What keyplan sees, the goal that it writes and its pushes will appear here."),
+    ),
   );
   return current.signal;
 }

@@ -15,7 +15,7 @@ const HEADLINES = {
   disk_full: "The server's disk is full",
   not_found: "This is not on the server",
 };
-const KINDS = { cube: "piece", rope: "rope", granular: "grains", t_block: "T block", mark: "mark", obstacle: "obstacle" };
+const KINDS = { cube: "piece", t_block: "T block" };
 const STATUSES = { queued: "Waiting", running: "Working", succeeded: "Done", failed: "Failed", cancelled: "Stopped" };
 
 export const headline = (code) => HEADLINES[code] ?? "That could not be done";
@@ -28,7 +28,8 @@ export const seconds = (s) => (s < 0.995 ? `${Math.round(s * 1000)} ms` : `${s.t
 export const centimetres = (metres) => `${(metres * 100).toFixed(1)} cm`;
 
 export function objectName({ kind, color, point_pixels }) {
-  return `${kind === "granular" ? `${point_pixels.length} ` : ""}${color} ${KINDS[kind] ?? kind}`;
+  if (kind === "granular") return count(point_pixels.length, `${color} grain`, `${color} grains`);
+  return `${color} ${KINDS[kind] ?? kind}`;
 }
 
 export function when(timestamp) {

@@ -20,7 +20,8 @@ from keyplan.core.decode import decode_frame
 from keyplan.core.errors import KeyplanError, PlanError
 from keyplan.core.scene import Scene
 from keyplan.core.setup import Board
-from keyplan.core.wire import PlanResult, Push, StepRecord
+from keyplan.core.wire import Exchange, PlanResult, Push, StepRecord
+from keyplan.prompt_library.library import Library
 
 PUSH = Push(start=(0.45, 0.0), end=(0.4, 0.0), start_pixel=(10, 10), end_pixel=(30, 10))
 
@@ -63,6 +64,8 @@ class StandIn:
             "targets": [],
             "timings": {"plan": float("nan" if verb == "nan" else 0)},
         }
+        shipped = [example.name for example in Library(self.folder).examples()]
+        empty["exchange"] = Exchange(prompt=instruction or "", reply=instruction or "", examples=shipped[:3])
         return PlanResult(interpreter="stand-in", specification=instruction or "", tool=Board(), pushes=[PUSH], **empty)
 
     def plan(self, task, image, depth, progress):

@@ -81,6 +81,9 @@ def test_words_stay_words_and_errors_are_plain(browser, api):
         page.keyboard.press("Enter")
         for place in ("#title", "#details pre", "#history .grow", "#photo-name"):
             expect(page.locator(place).first).to_have_text(MARKUP)
+        expect(page.locator("#details details pre")).to_have_text([MARKUP, MARKUP])
+        example = api.get("/v1/examples").json()["items"][0]
+        expect(page.locator("#details li:has(img[src])").first).to_have_text(example["instruction"])
         page.get_by_label("Instruction").fill(f"refuse {MARKUP}")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text(f"is not in viewNo {MARKUP} is in view.")
@@ -90,7 +93,7 @@ def test_words_stay_words_and_errors_are_plain(browser, api):
 def test_a_dropped_photo_shows_its_stage_and_can_be_stopped(browser, api):
     with watched_page(browser, api.server.url) as page:
         dropped = page.evaluate_handle(
-            "bytes => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(bytes)], 'a.png')); return d }",
+            "b => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(b)], 'a.png')); return d }",
             list(picture(7)),
         )
         page.dispatch_event("#work", "drop", {"dataTransfer": dropped})

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from tests.service.api import Api
+
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 CONFIG = """
 [parameters]
@@ -14,8 +16,6 @@ episode_id = "{episode}"
 
 def test_generated_requests_get_documented_answers(start_standin, tmp_path):
     pytest.importorskip("schemathesis")
-    from tests.service.api import Api
-
     with Api(start_standin()) as api:
         plan_id, episode_id = api.submit(), api.begin()
         api.step(episode_id, 0)
@@ -28,4 +28,3 @@ def test_generated_requests_get_documented_answers(start_standin, tmp_path):
         ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout[-6000:] + ran.stderr[-2000:]
         assert "Traceback" not in api.server.log
-        print(ran.stdout)

@@ -3,13 +3,19 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
+from keyplan.clients.client import Client
+from keyplan.clients.daemon import Daemon
 from keyplan.core.errors import KeyplanError
+from keyplan.service.process import ServerProcess
 from keyplan.simulation.cluster import spread
+from keyplan.simulation.robot import rig_for
+from keyplan.simulation.trial import Trial
 from tests.service.api import Api, eventually
 from tests.service.backends import free_port, ray_cluster
-from tests.service.fixtures import standin_process
+from tests.service.fixtures import LOCAL, standin_process
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +62,23 @@ class TestStandIn:
         assert (poison["error"]["code"], api.begun().count("crash")) == ("internal", 3)
         api.let_go("bystander")
         assert api.plan(bystander)["status"] == "succeeded"
+
+
+def test_a_real_episode_ends_right_though_its_worker_is_killed(cluster, tmp_path):
+    trial = Trial("cube-collection", seed=9)
+
+    def kill_the_worker(step, _capture):
+        if step.step == 1:
+            (worker,) = (child for child in psutil.Process().children(recursive=True) if "ray::Host" in child.name())
+            worker.kill()
+
+    with (
+        ServerProcess(tmp_path, LOCAL | cluster | {"KEYPLAN_RAY_WORKERS": "1"}) as server,
+        Client(server.url) as client,
+    ):
+        episode = Daemon(client, rig_for(trial), on_step=kill_the_worker).run(trial.task.instruction)
+    assert "lost worker 0" in server.log
+    assert (episode.status, trial.verdict().solved) == ("succeeded", True)
 
 
 def test_spread_keeps_the_order_on_other_processes(cluster):
