@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from keyplan.core.scene import Kind
-from keyplan.core.setup import Setup, Strict, Tool
+from keyplan.core.setup import ROBOT_NAME, Setup, Strict, Tool
 
 Point = tuple[float, float]
 Instruction = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -45,9 +45,12 @@ class Task(Strict):
     setup: Setup = Setup()
     seed: int = Field(default=0, ge=0, lt=2**63)
 
+    def _goals(self) -> int:
+        return bool(self.instruction and self.instruction.strip()) + bool(self.targets)
+
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
-        if bool(self.instruction and self.instruction.strip()) == bool(self.targets):
+        if self._goals() != 1:
             raise ValueError("give either an instruction or targets")
         return self
 
@@ -130,7 +133,11 @@ class EpisodeRequest(Task):
         pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}(@[0-9]{1,6})?$",
         description="Dynamics from `keyplan adapt` or `keyplan train`: NAME for its latest version, or NAME@VERSION.",
     )
-    robot: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+    robot: str | None = Field(default=None, pattern=ROBOT_NAME)
+    explore: bool = Field(default=False, description="In place of a goal: `max_pushes` varied pushes to adapt on.")
+
+    def _goals(self) -> int:
+        return super()._goals() + self.explore
 
 
 class Step(BaseModel):

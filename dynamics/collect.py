@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from keyplan.core.arrays import Floats
 from keyplan.core.scene import Kind, SceneObject
 from keyplan.dynamics.predictor import Predictor, stroke_ends
+from keyplan.dynamics.sampling import random_strokes
 from keyplan.dynamics.table import Table
 from keyplan.dynamics.transitions import MOVED, Transition
 from keyplan.simulation.cluster import spread
@@ -22,30 +22,16 @@ PUSHES_A_LAYOUT = 5
 _SHARDS = TypeAdapter(list[Transition])
 
 
-def random_stroke(predictor: Predictor, rng: np.random.Generator) -> Floats | None:
-    """A stroke that lands clear and goes 2 to 20 cm (log-uniformly) past a point of some object, if there is room for one."""
-    points, tool = predictor.table.points, predictor.tool
-    aims = points[rng.integers(len(points), size=16)]
-    aims += (
-        rng.uniform(0, 0.7, (16, 1)) * (points[rng.integers(len(points), size=16)] - aims) * (rng.random((16, 1)) < 0.4)
-    )
-    aims += rng.normal(0, 0.004 + 0.4 * tool.half_width, (16, 2))
-    strokes = np.column_stack([aims, rng.uniform(-np.pi, np.pi, 16), 0.02 * 10 ** rng.random(16)])
-    strokes = predictor.land(strokes, rng.uniform(0.005, 0.015))
-    strokes = strokes[strokes[:, 3] <= 0.3]
-    _, touching, _ = predictor.sweep(strokes, every_stop=True)
-    return strokes[touching[0]] if len(touching) else None
-
-
 def _transitions(kind: Kind, rng: np.random.Generator) -> Iterator[Transition]:
     while True:
         layout = random_layout(kind, rng)
         world = World(layout)
         for _ in range(PUSHES_A_LAYOUT):
             before = Table([SceneObject(**{**dict(item), "points": item.points.round(5)}) for item in world.objects()])
-            stroke = random_stroke(Predictor({}, before, layout.tool), rng)
-            if stroke is None:
+            strokes = random_strokes(Predictor({}, before, layout.tool), rng, 16)
+            if not len(strokes):
                 break
+            stroke = strokes[0]
             world.push(stroke[:2], stroke_ends(stroke))
             after = Table(world.objects()).points.round(5)
             if np.abs(after - before.points).max() > MOVED:

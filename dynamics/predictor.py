@@ -1,6 +1,7 @@
 """Predicts strokes on one table: the contact sweep, then each material's learned correction."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +19,10 @@ from keyplan.dynamics.models import Models
 from keyplan.dynamics.networks import residuals
 from keyplan.dynamics.sweep import retreat, sweep
 from keyplan.dynamics.table import Table
+
+WORTH_THREADS = 100
+"""Metres of stroke times points, from which a sweep is shared among the cores."""
+_POOL = ThreadPoolExecutor(torch.get_num_threads(), "sweep")
 
 
 def directions(strokes: Floats) -> Floats:
@@ -90,9 +95,15 @@ class Predictor:
         area = self.workspace
         limits = np.concatenate([area.low, area.high]) if area else np.array([-1e9, -1e9, 1e9, 1e9])
         face, ahead = self._face
-        return sweep(
-            face, np.column_stack([strokes[:, :2] + ahead * directions(strokes), strokes[:, 2:]]), limits, every_stop
+        strokes = np.column_stack([strokes[:, :2] + ahead * directions(strokes), strokes[:, 2:]])
+        if strokes[:, 3].sum() * len(face.points) < WORTH_THREADS:
+            return sweep(face, strokes, limits, every_stop)
+        shares = np.array_split(np.arange(len(strokes)), min(len(strokes), 2 * torch.get_num_threads()))
+        states, owners, gone = zip(
+            *_POOL.map(lambda own: sweep(face, strokes[own], limits, every_stop), shares), strict=True
         )
+        owners = tuple(own[index] for own, index in zip(shares, owners, strict=True))
+        return np.concatenate(states), np.concatenate(owners), np.concatenate(gone)
 
     def graphs(self, material: Material, strokes: Floats, swept: Floats) -> Graphs:
         things = [thing for thing in self.table.objects if thing.kind == material.kind]

@@ -104,8 +104,8 @@ def _find_contacts(bodies: Bodies, motion: Motion, work: RopeWork, first: int, e
 
 
 @kernel
-def _add_rope(bodies: Bodies, pose: Floats, work: RopeWork, first: int, end: int, step: float) -> None:
-    nodes = work.nodes
+def _add_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: int, step: float) -> None:
+    nodes, pose = work.nodes, motion.pose
     work.band[: 2 * (end - first) + 6] = 0.0
     work.move[: 2 * (end - first) + 6] = 0.0
     bend = bodies.physics[first, 4] ** 3 / nodes[first, REST_LENGTH] ** 2
@@ -114,6 +114,9 @@ def _add_rope(bodies: Bodies, pose: Floats, work: RopeWork, first: int, end: int
         node = i - first
         for axis in range(2):
             work.band[2 * node + axis, 0] += 1 / (step * max(nodes[i, SPEED], CREEP))
+        dx, dy = motion.delta[i, 0] / step, motion.delta[i, 1] / step
+        if dx != 0 or dy != 0:  # Another body has just pushed this node, which must not go back into it.
+            _add(work, node, (dx, dy, 0.0, 0.0), CONTACT / 10, 0.0)
         if i + 1 == end:
             break
         ex, ey = pose[i + 1, 0] - pose[i, 0], pose[i + 1, 1] - pose[i, 1]
@@ -139,7 +142,7 @@ def step_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: i
     nodes, move, pose, contacts = work.nodes, work.move, motion.pose, work.contacts
     tool_x, tool_y = motion.delta[0, 0], motion.delta[0, 1]
     step = math.hypot(tool_x, tool_y)
-    _add_rope(bodies, pose, work, first, end, step)
+    _add_rope(bodies, motion, work, first, end, step)
     grip = bodies.physics[first, 0] * nodes[first, PRESSURE] / (max(count, 1) * step * max(nodes[first, SLIP], 0.03))
     for c in range(count):
         node, t, nx, ny = int(contacts[c, 0]), contacts[c, 1], contacts[c, 2], contacts[c, 3]

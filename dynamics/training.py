@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,8 +37,8 @@ def _swept(model: Model, push: Transition) -> Floats:
 
 
 def _error(pushes: Sequence[Transition], predict: Callable[[Transition], Floats]) -> float:
-    before = [Table(push.objects).points for push in pushes]
-    return mean_error(before, [predict(push) for push in pushes], [push.after for push in pushes])
+    before, predicted = [Table(push.objects).points for push in pushes], [predict(push) for push in pushes]
+    return mean_error(before, predicted, list(map(Transition.outcome, pushes, predicted)))
 
 
 def model_error(model: Model, pushes: Sequence[Transition]) -> float:
@@ -53,7 +54,7 @@ def evaluate(model: Model, pushes: Sequence[Transition]) -> Errors:
 
 
 def fit_physics(model: Model, pushes: Sequence[Transition], trials: int = 45) -> Model:
-    """The model with those of the sweep's constants that explain the pushes best, found by Nelder-Mead on their logs."""
+    """The model with the sweep's constants that explain the pushes best, found by Nelder-Mead on their logs."""
     names = model.material.constants
 
     def candidate(logs: Floats) -> Model:
@@ -79,7 +80,7 @@ def _example(model: Model, push: Transition) -> tuple[Graphs, Floats]:
     swept = predictor.sweep(stroke)[0]
     graphs = predictor.graphs(model.material, stroke, swept)
     cos, sin = directions(push.stroke)
-    return graphs, (push.after - swept[0])[graphs.point] @ np.array([[cos, -sin], [sin, cos]])
+    return graphs, (push.outcome(swept[0]) - swept[0])[graphs.point] @ np.array([[cos, -sin], [sin, cos]])
 
 
 def _batches(model: Model, pushes: Sequence[Transition]) -> list[tuple[Graphs, torch.Tensor]]:
@@ -109,7 +110,7 @@ def fit_network(
     network, batches = model.network.to(DEVICE), _batches(model, pushes)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=epochs * len(batches), pct_start=0.1)
-    parts = (network, optimiser, schedule)
+    parts: tuple[Any, ...] = (network, optimiser, schedule)
     if checkpoint and checkpoint.exists():
         for part, state in zip(parts, torch.load(checkpoint, DEVICE, weights_only=True), strict=True):
             part.load_state_dict(state)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from keyplan.core.arrays import Floats, StoredFloats
 from keyplan.core.scene import SceneObject
@@ -24,6 +26,18 @@ class Transition(BaseModel):
     stroke: StoredFloats
     after: StoredFloats
     """The objects' points once the tool has lifted, in the order that they had before."""
+    followed: bool = True
+    """False for a pile seen by a camera: `after` then holds its grains in any order and number."""
+
+    def outcome(self, predicted: Floats) -> Floats:
+        """Where each point went. Grains that could not be followed are paired with the predicted ones."""
+        if self.followed:
+            return self.after
+        apart = cdist(predicted, self.after, "sqeuclidean")
+        pairing, (rows, columns) = apart.argmin(axis=1), linear_sum_assignment(apart)
+        pairing[rows] = columns
+        paired: Floats = self.after[pairing]
+        return paired
 
     def predictor(self, models: Models) -> Predictor:
         return Predictor(models, Table(self.objects), self.tool)
@@ -38,7 +52,8 @@ class Transition(BaseModel):
             objects=tuple(table.at(table.points[order] * [1, -1]).objects),
             tool=self.tool,
             stroke=self.stroke * [1, -1, -1, 1],
-            after=self.after[order] * [1, -1],
+            after=(self.after[order] if self.followed else self.after) * [1, -1],
+            followed=self.followed,
         )
 
     def blurred(self, noise: float, rng: np.random.Generator) -> "Transition":

@@ -61,7 +61,8 @@ def locate(place: Place, scene: Scene) -> Floats:
         anchor = scene.view.centre
     else:
         anchor = anchors[place.anchor] if place.anchor in anchors else scene[place.anchor].position
-    return anchor + np.array(place.offset)
+    located: Floats = anchor + np.array(place.offset)
+    return located
 
 
 def outline_of(thing: SceneObject) -> Floats:

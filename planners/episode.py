@@ -13,11 +13,13 @@ from keyplan.core.arrays import StoredFloats
 from keyplan.core.errors import KeyplanError, PlanError
 from keyplan.core.frame import Frame
 from keyplan.core.scene import Scene
+from keyplan.core.setup import Tool
 from keyplan.core.wire import EpisodeRequest, Exchange, Failure, StepRecord
 from keyplan.dynamics.identification import Evidence
 from keyplan.dynamics.shelf import Shelf
 from keyplan.perception.perceiver import Perceiver
 from keyplan.planners import revision
+from keyplan.planners.exploration import exploratory_push, keeping_central
 from keyplan.planners.headway import SLACK, Headway, stuck_error
 from keyplan.planners.language.interpreter import Interpreter
 from keyplan.planners.objective import Objective
@@ -66,7 +68,7 @@ class EpisodeStep:
                 state = self._begin()
             else:
                 self._track(state)
-            self._decide(state)
+            (self._explore if self.request.explore else self._decide)(state)
             record.status = "push" if self.choice else "succeeded"
         except KeyplanError as error:
             if not isinstance(error, PlanError) and error.code != "unknown_model":
@@ -96,10 +98,10 @@ class EpisodeStep:
         with self.watch.stage("tracking", "track"):
             before, tracked = state.scene, self.perceiver.track(self.frame, state.scene, state.predicted)
             state.scene = tracked.scene
-            if not tracked.changed and state.stroke is not None and self.request.setup.tool:
+            if not tracked.changed and state.stroke is not None:
                 tables = movable_table(before), movable_table(state.scene)
                 models = self.shelf.get(state.model)
-                state.evidence = state.evidence.after(models, *tables, self.request.setup.tool, state.stroke)
+                state.evidence = state.evidence.after(models, *tables, self._tool, state.stroke)
         renamed = {thing.id for thing in before.objects} != {thing.id for thing in state.scene.objects}
         if tracked.changed and revision.displaced(before, state.scene, state.predicted):
             state.headway = Headway()
@@ -153,17 +155,29 @@ class EpisodeStep:
                 raise stuck_error(objective, state.headway)
             asked, slack = True, 0.0
 
+    @property
+    def _tool(self) -> Tool:
+        assert self.request.setup.tool, "an episode's setup has a tool"
+        return self.request.setup.tool
+
+    def _search(self, state: EpisodeState, objective: Objective) -> tuple[Search, np.random.Generator]:
+        models = state.evidence.applied(self.shelf.get(state.model))
+        rng = np.random.default_rng([self.request.seed, self.number])
+        return Search(models, objective, self._tool, state.scene.view), rng
+
     def _push(self, state: EpisodeState, objective: Objective) -> bool:
-        tool = self.request.setup.tool
-        assert tool, "an episode's setup has a tool"
         with self.watch.stage("planning", "plan"):
             refuse_impossible(objective, state.scene)
             state.headway = state.headway.after(objective)
             if not state.headway.stalled:
-                models = state.evidence.applied(self.shelf.get(state.model))
-                rng = np.random.default_rng([self.request.seed, self.number])
-                self.choice = next_push(Search(models, objective, tool, state.scene.view), rng, self.watch.pause)
+                self.choice = next_push(*self._search(state, objective), self.watch.pause)
         return self.choice is not None
+
+    def _explore(self, state: EpisodeState) -> None:
+        if self.number < self.request.max_pushes:
+            with self.watch.stage("planning", "plan"):
+                objective = keeping_central(state.scene, state.pursuit.forbidden(state.scene))
+                self.choice = exploratory_push(*self._search(state, objective))
 
     def _describe(self, state: EpisodeState, record: StepRecord) -> None:
         """Fill in the record, and keep the prediction as the next step's prior."""
@@ -171,7 +185,6 @@ class EpisodeStep:
         after = table.at(self.choice.state).objects if self.choice else []
         state.stroke = self.choice.stroke if self.choice else None
         state.predicted = {thing.id: thing.points for thing in after}
-        assert self.request.setup.tool
         record.result = plan_result(
             scene,
             interpreter=state.interpreter,
@@ -179,7 +192,7 @@ class EpisodeStep:
             exchange=self.exchange,
             pursuit=pursuit,
             targets=stage_targets(pursuit, pursuit.objective(scene), scene) if self.choice else [],
-            tool=self.request.setup.tool,
+            tool=self._tool,
             strokes=[self.choice.stroke] if self.choice else [],
             predicted=after,
         )

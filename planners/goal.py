@@ -51,7 +51,7 @@ class Reach(Node):
 
 
 class Move(Node):
-    """One object's centre goes to a place. A rope or a pile keeps its shape, roughly."""
+    """One object's centre goes to a place. A pile is gathered there."""
 
     form: Literal["move"] = "move"
     object: str

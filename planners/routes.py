@@ -39,7 +39,8 @@ class Route:
         cells = np.clip(self._cells(places).T.round(), 0, np.array(self.extra.shape) - 1).astype(int)
         for step in range(int(cells_ahead.max())):
             cells += (self.onward[cells[:, 0], cells[:, 1]] * (step < cells_ahead)[:, None]).astype(int)
-        return self.origin + cells * CELL
+        reached: Floats = self.origin + cells * CELL
+        return reached
 
 
 class Terrain:

@@ -78,16 +78,21 @@ class Search:
     def cost(self, states: Floats) -> Floats:
         return self.objective.cost(states, self.effort.disturbance or 1.0)
 
-    def landed(self, strokes: Floats) -> Floats:
-        """Those that can come down clear, in view and in the workspace; each cut to end in the workspace."""
+    def fitted(self, strokes: Floats) -> Floats:
+        """Each begun where it lands clear, and cut to end in the workspace; NaN if it starts outside or out of view."""
         strokes = self.predictor.land(strokes, self.effort.landing)
-        strokes = strokes[np.isfinite(strokes).all(axis=1)]
         low, high = self.view.workspace.low + 0.002, self.view.workspace.high - 0.002
         starts, pixels, ahead = strokes[:, :2], self.view.to_pixel(strokes[:, :2]), directions(strokes)
         room = (np.where(ahead > 0, high, low) - starts) / np.where(ahead == 0, -1e-12, ahead)
         strokes[:, 3] = np.minimum(np.minimum(strokes[:, 3], room.min(axis=1)), LONGEST)
         inside = ((low < starts) & (starts < high) & (pixels >= 0) & (pixels <= np.subtract(self.view.size, 1))).all(1)
-        usable: Floats = strokes[inside & (strokes[:, 3] > 0.002)]
+        strokes[~(inside & (strokes[:, 3] > 0.002))] = np.nan
+        return strokes
+
+    def landed(self, strokes: Floats) -> Floats:
+        """Those that can be made, as they can be made."""
+        strokes = self.fitted(strokes)
+        usable: Floats = strokes[np.isfinite(strokes).all(axis=1)]
         return usable
 
     def evaluate(self, strokes: Floats) -> Candidates:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from keyplan.core.frame import Frame
 from keyplan.core.scene import Scene
-from keyplan.core.wire import Exchange, Task
+from keyplan.core.wire import EpisodeRequest, Exchange, Task
 from keyplan.planners.direct import direct_goal
+from keyplan.planners.goal import Goal
 from keyplan.planners.language.interpreter import Interpreter
 from keyplan.planners.language.prohibitions import ground_avoid
 from keyplan.planners.pursuit import Pursuit
@@ -28,6 +29,8 @@ def specify(
 ) -> Specified:
     with watch.stage("specifying", "specify"):
         avoid = ground_avoid(frame, scene, task.avoid) if task.avoid else ()
+        if isinstance(task, EpisodeRequest) and task.explore:
+            return Specified(scene, Pursuit.begin(Goal(), scene, avoid, None), "explore", "")
         if task.targets:
             scene, goal, text = direct_goal(task.targets, scene)
             return Specified(scene, Pursuit.begin(goal, scene, avoid, task.tolerance), "targets", text)

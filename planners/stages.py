@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
 
-from keyplan.core.arrays import Floats
+from keyplan.core.arrays import Floats, Ints
 from keyplan.core.polygons import arc_length, resample, rotation
 from keyplan.core.scene import Scene, SceneObject
 from keyplan.dynamics.predictor import fit_rigid
@@ -44,7 +44,8 @@ def fix_stage(stage: Sequence[Clause], scene: Scene, tolerance: float | None = N
 def _blend(thing: SceneObject, places: Floats) -> Floats:
     """Weights over an object's points that give places on it, and keep doing so as it moves."""
     if not thing.is_polygon:
-        return np.eye(len(thing.points))[lengths(places[:, None] - thing.points).argmin(axis=1)]
+        nearest: Floats = np.eye(len(thing.points))[lengths(places[:, None] - thing.points).argmin(axis=1)]
+        return nearest
     middle = thing.points.mean(axis=0)
     blend: Floats = 1 / len(thing.points) + (places - middle) @ np.linalg.pinv(thing.points - middle)
     return blend
@@ -173,10 +174,10 @@ class _Stage:
         else:
             yield Pins(thing.id, _blend(thing, places), targets, self._tolerance(thing))
 
-    def _rope_reach(self, rope: SceneObject, nodes: Floats, targets: Floats) -> Aim:
+    def _rope_reach(self, rope: SceneObject, nodes: Ints, targets: Floats) -> Aim:
         """Where the targets would pull the rope about taut, all of it between them is laid along them."""
         order = np.argsort(nodes)
-        nodes, targets, eye = nodes[order].astype(int), targets[order], np.eye(len(rope.points))
+        nodes, targets, eye = nodes[order], targets[order], np.eye(len(rope.points))
         between = slice(nodes[0], nodes[-1] + 1)
         if nodes[0] == nodes[-1] or arc_length(targets) < 0.9 * arc_length(rope.points[between]):
             return Pins(rope.id, eye[nodes], targets, self._tolerance(rope))
@@ -208,8 +209,6 @@ class _Stage:
                 yield Within(first.id, Area(spot[None], reach(first) + reach(under) + 0.012), names)
             else:
                 yield Pins(first.id, _centre_blend(first), spot[None], self._tolerance(first))
-                if first.kind == "rope":
-                    yield self._onto(first, first.points + spot - first.position, 0.25 * arc_length(first.points))
 
 
 def _centre_blend(thing: SceneObject) -> Floats:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from keyplan.cli import (
+    adapt,
     bench_language,
     bench_load,
     bench_perception,
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 bench = typer.Typer(no_args_is_help=True)
-for commands in (serve, plan, demo, train):
+for commands in (serve, plan, demo, train, adapt):
     app.add_typer(commands.app)
 for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load):
     bench.add_typer(commands.app)
@@ -40,3 +41,5 @@ def main() -> None:
         app()
     except KeyplanError as error:
         sys.exit(f"{error.code}: {error.detail}")
+    except ModuleNotFoundError as error:
+        sys.exit(f'missing_extra: This command needs {error.name}. In the checkout, run: pip install ".[server]"')

@@ -1,5 +1,88 @@
-"""Commands."""
+"""`keyplan plan`."""
+
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from keyplan.core.errors import InputError, KeyplanError, PlanError
+from keyplan.core.paths import default_data_dir
+
+if TYPE_CHECKING:
+    from keyplan.core.wire import Plan, PlanResult, Task
+
 app = typer.Typer()
+
+
+@app.command()
+def plan(
+    image: Annotated[Path, typer.Argument(help="A picture of the table.")],
+    instruction: Annotated[str, typer.Argument(help='Such as "collect the coffee beans into the square".')],
+    depth: Annotated[Path | None, typer.Option(help="16-bit PNG or TIFF, or .npy.")] = None,
+    setup: Annotated[Path | None, typer.Option(help="JSON: the camera or scale, workspace and tool.")] = None,
+    camera: Annotated[Path | None, typer.Option(help="Calibration as ROS YAML, OpenCV YAML or Open3D JSON.")] = None,
+    avoid: Annotated[list[str] | None, typer.Option(help='Not to be touched: "the blue cube". Repeatable.')] = None,
+    seed: int = 0,
+    server: Annotated[str | None, typer.Option(help="Plan on the server at this URL, not in this process.")] = None,
+    out: Annotated[Path | None, typer.Option(help="For the plan's picture. Default: keyplan-IMAGE.png, here.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the plan as the HTTP API gives it.")] = False,
+) -> None:
+    """Plan the pushes that carry out an instruction, and draw them on the picture."""
+    from keyplan.clients.calibration_files import load_setup
+    from keyplan.clients.uploads import read_file
+    from keyplan.core.validation import validate
+    from keyplan.core.wire import Task
+
+    fields = {"instruction": instruction, "setup": load_setup(setup, camera), "seed": seed, "avoid": avoid or []}
+    task = validate(Task, fields, "The request", "invalid_request")
+    files = read_file(image), read_file(depth) if depth else None
+    out = out or Path(f"keyplan-{image.stem}.png")
+    if not out.parent.is_dir() or out.is_dir() or any(p and out.resolve() == p.resolve() for p in (image, depth)):
+        raise InputError("invalid_output", f"{out} is a folder, is in none, or is an input; give another --out.")
+    made, picture = _on_server(server, task, *files) if server else _here(task, *files)
+    if as_json:
+        typer.echo(made.model_dump_json(indent=2))
+    if made.error:
+        raise KeyplanError(made.error.code, made.error.detail)
+    out.write_bytes(picture)
+    if made.result and not as_json:
+        typer.echo(f"{_summary(made.result)}\nPicture: {out}")
+
+
+def _on_server(url: str, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
+    from keyplan.clients.client import Client
+
+    with Client(url) as client:
+        made = client.wait_for_plan(client.submit_plan(task, image, depth).id)
+        return made, client.preview(made.id) if made.result else b""
+
+
+def _here(task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
+    from keyplan.core.decode import decode_frame
+    from keyplan.core.wire import Failure, Plan
+
+    decode_frame(image, depth, task.setup)  # Bad input is refused before the models take seconds to load.
+    from keyplan.planners.pipeline import Pipeline
+
+    made = Plan(id=uuid.uuid4().hex, status="failed", instruction=task.instruction, created_at=datetime.now(UTC))
+    try:
+        outcome = Pipeline(default_data_dir()).plan(task, image, depth)
+    except PlanError as error:
+        made.error = Failure(code=error.code, detail=error.detail)
+        return made, b""
+    made.status, made.result = "succeeded", outcome.result
+    return made, outcome.preview
+
+
+def _summary(result: "PlanResult") -> str:
+    lines = [f"Goal, by {result.interpreter}:", *(f"  {line}" for line in result.specification.splitlines())]
+    if not result.pushes:
+        return "\n".join([*lines, "It holds already: no push is needed."])
+    lines.append(f"Pushes with a {result.tool.kind}, in {'metres' if result.pushes[0].start else 'pixels'}:")
+    for number, push in enumerate(result.pushes, 1):
+        ends = (push.start or push.start_pixel, push.end or push.end_pixel)
+        digits = 3 if push.start else 0
+        lines.append(f"  {number:2}. " + " to ".join(f"({x:.{digits}f}, {y:.{digits}f})" for x, y in ends))
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The planner and its models alone, on the simulator's true state with noise in place of a camera."""
