@@ -64,7 +64,7 @@ def _document(path: Path) -> dict[str, Any]:
             document = next(yaml.load_all(text.replace("%YAML", "#YAML", 1), yaml.BaseLoader), None)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
-            where = f" at line {mark.line + 1}; indent with spaces, not tabs" if mark else ""
+            where = f" at line {mark.line + 1}; look there for a tab, a no-break space or stray text" if mark else ""
             raise InputError(CODE, f"{what} is neither JSON nor YAML{where}.") from None
     if not isinstance(document, dict):
         raise InputError(CODE, f"{what} holds no camera; give ROS YAML, OpenCV YAML or Open3D JSON.")

@@ -64,7 +64,7 @@ class _Checks:
         if frame.depth is not None:
             corners = frame.view.workspace.corners
             levels = (corners @ frame.view.plane[:2] + frame.view.plane[2] - setup.table_z) * 1000
-            depth = f"the table is seen {levels.min():+.0f} to {levels.max():+.0f} mm from table_z"
+            depth = f"the table is seen {levels.min():+.1f} to {levels.max():+.1f} mm from table_z"
         return f"{capture.rgb.shape[1]}x{capture.rgb.shape[0]}; {depth}. See the workspace in {self._picture}."
 
     def arm(self) -> str:
@@ -96,24 +96,24 @@ class _Checks:
 def draw_workspace(frame: Frame) -> Image.Image:
     """The workspace's edge, with its corners' coordinates."""
     corners = frame.view.workspace.corners
-    inset = corners + 0.12 * (corners.mean(axis=0) - corners)
-    picture = draw_labels(frame.rgb, frame.view.to_pixel(inset), [f"({x:.2f}, {y:.2f})" for x, y in corners])
+    picture = Image.fromarray(frame.rgb)
     edge = frame.view.to_pixel(resample(np.vstack([corners, corners[:1]]), 400)).clip(-1e4, 1e4)
     for colour, width in ((EDGE, 4), (INK, 2)):
         ImageDraw.Draw(picture).line(edge.ravel().tolist(), colour, width)
-    return picture
+    inset = frame.view.to_pixel(corners + 0.22 * (corners.mean(axis=0) - corners))
+    return _labelled(picture, inset, [f"({x:.2f}, {y:.2f})" for x, y in corners])
 
 
 def draw_corners(rgb: Rgb, pixels: Floats) -> Image.Image:
     """Rings and numbers on the corners that are to be touched."""
-    picture = draw_labels(rgb, pixels + np.array([13, -13]), [str(n + 1) for n in range(len(pixels))])
+    picture = Image.fromarray(rgb)
     for pixel in pixels.tolist():
         ImageDraw.Draw(picture).circle(pixel, 6, outline=INK, width=2)
-    return picture
+    return _labelled(picture, pixels + np.array([13, -13]), [str(n + 1) for n in range(len(pixels))])
 
 
-def draw_labels(rgb: Rgb, pixels: Floats, labels: list[str]) -> Image.Image:
-    picture, font = Image.fromarray(rgb), ImageFont.load_default(max(14, rgb.shape[1] // 45))
+def _labelled(picture: Image.Image, pixels: Floats, labels: list[str]) -> Image.Image:
+    font = ImageFont.load_default(max(14, picture.width // 45))
     for pixel, label in zip(pixels.clip(-1e4, 1e4).tolist(), labels, strict=True):
         ImageDraw.Draw(picture).text(pixel, label, INK, font, "mm", stroke_width=2, stroke_fill=EDGE)
     return picture

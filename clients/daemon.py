@@ -74,7 +74,9 @@ class Daemon:
                     if episode_id := self._client.register_robot(name, self._rig.setup, POLL_S).episode:
                         self._serve_one(episode_id)
                     delays = back_off()
-                except LinkError as error:
+                except KeyplanError as error:
+                    if isinstance(error, Stopped) or (isinstance(error, InputError) and error.status < 500):
+                        raise
                     self._wait_out(error, delays)
 
     def carry_out(self, episode_id: str) -> Episode:
@@ -187,10 +189,10 @@ class Daemon:
         except KeyplanError:
             return True
 
-    def _wait_out(self, error: LinkError, delays: Iterator[float]) -> None:
+    def _wait_out(self, error: KeyplanError, delays: Iterator[float]) -> None:
         if error.code != "episode_ended":
             log.warning("%s Trying again.", error.detail)
-            self._pause(max(next(delays), min(error.retry_after, 30)))
+            self._pause(max(next(delays), min(error.retry_after, 30) if isinstance(error, LinkError) else 0))
 
     def _pause(self, seconds: float) -> None:
         # Event.wait takes a lock, which would deadlock a signal handler that sets the event.

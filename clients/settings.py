@@ -112,10 +112,10 @@ class RobotFile:
             yield
 
     def camera(self) -> Camera:
-        return self._whole.camera if self._whole else self._make(Camera, "camera")
+        return self._whole.camera if self._whole else self._make(Camera, "camera")  # type: ignore[type-abstract]
 
     def arm(self) -> Arm:
-        return self._whole.arm if self._whole else self._make(Arm, "arm")
+        return self._whole.arm if self._whole else self._make(Arm, "arm")  # type: ignore[type-abstract]
 
     def setup(self, camera: Camera) -> Setup:
         """The camera must be connected, since it may hold the calibration."""

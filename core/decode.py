@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keyplan.core.arrays import Floats, Rgb
+from keyplan.core.arrays import Floats, Ints, Rgb
 from keyplan.core.errors import InputError
 from keyplan.core.frame import Frame
 from keyplan.core.lens import camera_view, upright
@@ -22,9 +22,9 @@ def decode_frame(image: bytes, depth: bytes | None, setup: Setup) -> Frame:
     return _frame(picture, None if depth is None else read_depth(depth, picture), setup)
 
 
-def make_frame(rgb: Rgb, depth_m: Floats | None, setup: Setup) -> Frame:
-    """A frame from arrays: (H, W, 3) colour, and (H, W) depth in which 0 and NaN mean no reading."""
-    return _frame(picture_from(rgb), depth_m, setup)
+def make_frame(rgb: Rgb, depth: Floats | Ints | None, setup: Setup) -> Frame:
+    """A frame from arrays: (H, W, 3) colour, and (H, W) depth in float metres or in integers of `depth_scale`."""
+    return _frame(picture_from(rgb), depth, setup)
 
 
 def parse_setup(data: bytes | str) -> Setup:

@@ -131,11 +131,11 @@ def _check_above(view: View) -> None:
 
 
 def _check_in_view(view: View) -> None:
-    """A workspace may be cut by the picture's edge, or surround the picture; but not if the inverse pose shows all."""
+    """A workspace may be cut by the picture's edge, or surround the picture; unless the inverse pose sees more."""
     seen = _share_seen(view)
     inverse = _share_seen(view.model_copy(update={"camera_to_world": np.linalg.inv(view.camera_to_world)}))
     filled = _inside(view.to_table(_grid(view)), view.workspace).mean()
-    inverted = view.posed and seen < 0.75 and inverse > 0.97
+    inverted = view.posed and inverse > seen + 0.15
     if inverted or (seen < 0.5 and filled < 0.6) or seen < 0.02:
         cause = INVERTED if view.posed else "With no camera pose, the origin is the picture's centre"
         raise InputError(
@@ -156,7 +156,7 @@ def _workspace_pixels(view: View) -> Floats:
     uv = view.to_pixel(xy)
     framed = ((uv > -0.5) & (uv < np.array(view.size) - 0.5)).all(axis=1)
     # A lens model folds places far outside the view, or behind the camera, back into the picture.
-    return uv[framed][np.linalg.norm(view.to_table(uv[framed]) - xy[framed], axis=1) < 0.03]
+    return np.asarray(uv[framed][np.linalg.norm(view.to_table(uv[framed]) - xy[framed], axis=1) < 0.03])
 
 
 def _grid(view: View) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from keyplan.core.errors import InputError
+from keyplan.core.setup import ROBOT_NAME
 
 Model = TypeVar("Model", bound=BaseModel)
 SHOWN_ERRORS = 4
@@ -38,6 +39,8 @@ def _cause(error: Mapping[str, Any]) -> str:
             return f"{context['discriminator']} must be one of {context['expected_tags']}"
         case "union_tag_not_found":
             return f"{context['discriminator']} is missing"
+        case "string_pattern_mismatch" if context["pattern"] == ROBOT_NAME:
+            return "should be 1 to 64 ASCII letters, digits, dots, dashes or underscores"
         case "model_type" | "model_attributes_type":
             return "should be an object of keys and values"
     return str(error["msg"]).removeprefix("Value error, ").replace("Input should", "should")
@@ -64,7 +67,7 @@ def parse_json(data: bytes | str, what: str, code: str) -> Any:
         raise InputError(
             code,
             f"{what} is not JSON: {error.msg} at line {error.lineno}, column {error.colno}. "
-            "JSON takes straight double quotes and decimal points, and no comments or trailing commas.",
+            "JSON takes straight double quotes and decimal points, and no comments, code fences or trailing commas.",
         ) from None
     except (ValueError, RecursionError):
         raise InputError(code, f"{what} cannot be read as JSON; save it as UTF-8 text.") from None

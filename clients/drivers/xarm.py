@@ -8,6 +8,7 @@ from keyplan.clients.hardware import HardwareError, Pose, import_sdk
 
 READY, MOVING, PAUSED, STOPPED = 0, 1, 3, 4
 POSITION_MODE = 0
+DISCONNECTED, NO_REPLY = -1, 3
 ERRORS = {
     1: "the control box's emergency stop is pressed",
     2: "an emergency stop input is triggered",
@@ -50,6 +51,8 @@ class XArm(NetworkedArm):
 
     def reaches(self, target: Pose) -> bool:
         code, _ = self._api.get_inverse_kinematics(self._native(target))
+        if code in (DISCONNECTED, NO_REPLY):
+            _check("get_inverse_kinematics", code)
         return bool(code == 0)
 
     def start_move(self, target: Pose, speed: float) -> None:
@@ -90,5 +93,5 @@ class XArm(NetworkedArm):
 def _check(call: str, code: int) -> None:
     if code != 0:
         raise HardwareError(
-            f"The xArm's {call} returned code {code}" + (": it is disconnected." if code == -1 else ".")
+            f"The xArm's {call} returned code {code}" + (": it is disconnected." if code == DISCONNECTED else ".")
         )

@@ -17,10 +17,11 @@ from keyplan.core.errors import InputError, KeyplanError
 if TYPE_CHECKING:
     from keyplan.clients.daemon import Daemon
     from keyplan.clients.settings import RobotFile
-    from keyplan.core.wire import Step
+    from keyplan.core.wire import Episode, Step
 
 app = typer.Typer(no_args_is_help=True)
 File = Annotated[Path, typer.Argument(help="The robot's settings.")]
+Avoid = Annotated[list[str] | None, typer.Option(help="Something not to touch; repeatable.")]
 DEFAULT_FILE = Path("robot.toml")
 
 
@@ -44,15 +45,20 @@ def run(
     file: File,
     instruction: str,
     max_pushes: int = 20,
-    avoid: Annotated[list[str] | None, typer.Option(help="Something not to touch; repeatable.")] = None,
+    avoid: Avoid = None,
+    model: Annotated[str | None, typer.Option(help="Dynamics from `keyplan adapt`: NAME or NAME@VERSION.")] = None,
     seed: int = 0,
 ) -> None:
     """Carry out one instruction."""
     with _daemon(_read(file)) as daemon:
-        episode = daemon.run(instruction, avoid=avoid or (), max_pushes=max_pushes, seed=seed)
-    typer.echo(f"Episode {episode.id} {episode.status}.")
-    if episode.error:
-        raise KeyplanError(episode.error.code, episode.error.detail)
+        _conclude(daemon.run(instruction, avoid=avoid or (), max_pushes=max_pushes, model=model, seed=seed))
+
+
+@app.command()
+def explore(file: File = DEFAULT_FILE, pushes: int = 100, avoid: Avoid = None, seed: int = 0) -> None:
+    """Push what is on the table about, for `keyplan adapt` to learn from."""
+    with _daemon(_read(file)) as daemon:
+        _conclude(daemon.run(explore=True, avoid=avoid or (), max_pushes=pushes, seed=seed))
 
 
 @app.command()
@@ -174,6 +180,12 @@ def _stop_signal() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _conclude(episode: "Episode") -> None:
+    typer.echo(f"Episode {episode.id} {episode.status}.")
+    if episode.error:
+        raise KeyplanError(episode.error.code, episode.error.detail)
 
 
 def _report(step: "Step") -> None:

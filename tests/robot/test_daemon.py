@@ -252,3 +252,14 @@ def test_the_cause_is_raised_where_the_server_cannot_be_told():
 
     with pytest.raises(KeyplanError, match="a collision"):
         drive(FakeServer(PUSHES, deaf), rig(FakeArm(in_the_stroke(trouble="a collision"))))
+
+
+def test_serve_outlasts_a_failing_server_and_gives_up_on_a_wrong_key():
+    statuses = [401, 200, 500, 503]
+
+    def answer(request):
+        return httpx.Response(statuses.pop(), json={"code": "unauthorized", "detail": "no"})
+
+    with pytest.raises(KeyplanError, match="no"):
+        Daemon(Client(transport=httpx.MockTransport(answer)), rig(), MOTION).serve("left")
+    assert not statuses

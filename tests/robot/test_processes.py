@@ -127,3 +127,14 @@ def test_no_push_runs_twice_when_the_daemon_and_the_server_are_killed(tmp_path, 
     assert all(stroke in planned for stroke in strokes(journal)), "each stroke is a later step's push"
     lift = read_journal(journal)[moves_before]
     assert lift["start"][:2] == lift["end"][:2] and lift["end"][2] == pytest.approx(HIGH)
+
+
+def test_the_first_steps_of_the_manual_work_in_the_simulator(tmp_path, server):
+    path = tmp_path / "robot.toml"
+    command("init", path)
+    path.write_text(path.read_text().replace("http://127.0.0.1:8000", server.url))
+    assert command("check", path)[0] == 0
+    status, said = command("run", path, "Move the yellow cube to the red cross.")
+    assert status == 0 and "Step 0: push from" in said and "succeeded" in said, said
+    status, said = command("explore", path, "--pushes", 2)
+    assert status == 0 and said.count("push from") == 2, said
