@@ -32,8 +32,8 @@ BASIC: dict[str, tuple[Region, ...]] = {
     "cyan": (Region((172, 192), (0.3, 1), (0.5, 1)),),
     "blue": (Region((196, 250), (0.28, 1), (0.25, 1)),),
     "purple": (Region((262, 308), (0.25, 1), (0.25, 1)), Region((262, 328), (0.35, 1), (0.25, 0.6))),
-    "brown": (Region((12, 45), (0.35, 1), (0.14, 0.58)),),
-    "beige": (Region((22, 52), (0.2, 0.5), (0.64, 1)),),
+    "brown": (Region((12, 45), (0.35, 1), (0.14, 0.48)), Region((12, 40), (0.55, 1), (0.14, 0.6))),
+    "beige": (Region((22, 52), (0.2, 0.5), (0.54, 1)),),
     "white": (Region(None, (0, 0.13), (0.8, 1)),),
     "grey": (Region(None, (0, 0.14), (0.32, 0.72)),),
     "black": (Region(None, (0, 0.3), (0, 0.22)), Region(None, ANY, (0, 0.1))),
@@ -48,7 +48,7 @@ LOOSE: dict[str, tuple[tuple[Region, float], ...]] = {
     "green": ((Region((65, 182), (0.18, 1), (0.12, 1)), 0.6),),
     "blue": ((Region((180, 260), (0.15, 1), (0.12, 1)), 0.65),),
     "brown": ((Region((0, 50), (0.25, 1), (0.05, 0.7)), 0.6),),
-    "white": ((Region((20, 60), (0, 0.5), (0.64, 1)), 0.55), (Region(None, (0, 0.2), (0.65, 1)), 0.7)),
+    "white": ((Region((20, 60), (0, 0.5), (0.52, 1)), 0.55), (Region(None, (0, 0.2), (0.65, 1)), 0.7)),
     "grey": ((Region(None, (0, 0.2), (0.22, 0.85)), 0.6),),
     "black": ((Region(None, ANY, (0, 0.26)), 0.7),),
 }
@@ -93,7 +93,7 @@ def _fit(region: Region, rgb: Sequence[float]) -> float:
 
 def _tone(word: str, rgb: Sequence[float]) -> float:
     luma = float(np.dot(rgb, (0.299, 0.587, 0.114))) / 255
-    excess = {"light": luma - 0.45, "dark": 0.4 - luma, "bright": max(rgb) / 255 - 0.6}[word]
+    excess = {"light": luma - 0.38, "dark": 0.36 - luma, "bright": max(rgb) / 255 - 0.6}[word]
     return float(1 / (1 + np.exp(-excess / 0.06)))
 
 

@@ -34,16 +34,19 @@ def opinions(clip: Clip, sight: Sight, region: Region) -> dict[str, float]:
 
 def shadow(sight: Sight, region: Region, occupied: Mask) -> float:
     """How much darker the table is close beside the region, on its darkest side, than a little further off."""
-    reach = float(np.clip(0.3 * region.thickness, 3, 10))
-    room = region.padded(int(5 * reach), occupied.shape)
+    reach = float(np.clip(0.25 * region.thickness, 3, 9))
+    room = region.padded(int(6 * reach), occupied.shape)
     distance = cv2.distanceTransform((~room.mask).view(np.uint8), cv2.DIST_L2, 3)
     bare = ~masks.grow(occupied[room.box] | room.mask, 1) & sight.window.area[room.box]
     light = cv2.medianBlur(sight.contrast.light[room.box], 3)
-    close, far = light[bare & (distance > 1.9) & (distance < reach + 1)], light[bare & (distance > 3 * reach)]
-    if min(len(close), len(far)) < 10:
+    close, far = bare & (distance > 1.9) & (distance < reach + 1), light[bare & (distance > 3 * reach)]
+    outward = cv2.phase(*(cv2.Sobel(cv2.blur(distance, (5, 5)), -1, *order) for order in ((1, 0), (0, 1))))
+    side = (outward[close] / (np.pi / 4) + 0.5).astype(int) % 8
+    sides = [np.median(light[close][side == n]) for n in range(8) if (side == n).sum() > max(8, 0.04 * len(side))]
+    if not sides or len(far) < 10:
         return 0.0
-    middle, dim = np.percentile(far, (60, 30))
-    return float(dim - (middle - dim) - np.percentile(close, 15))
+    middle, bright = np.percentile(far, (60, 85))
+    return float(middle - (bright - middle) - min(sides))
 
 
 def shading(sight: Sight, region: Region) -> float:

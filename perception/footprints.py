@@ -32,7 +32,7 @@ def footprints(sight: Sight, region: Region, height: float) -> list[Region]:
     if sight.relief is None or np.isfinite(region.values(sight.relief.heights)).mean() < 0.3:
         return [room.keeping(mask) for mask in (prism, top) if mask.sum() > 0.2 * top.sum()] or [room]
     relief, heights = sight.relief, sight.relief.smooth[region.box]
-    if relief.slack > 3:
+    if not relief.sharp:
         return [room.keeping(prism if prism.sum() > 0.3 * top.sum() else top)]
     if (
         not is_flat_topped(relief, region, height)

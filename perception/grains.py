@@ -44,7 +44,9 @@ def grain_radius(blobs: Sequence[Blob]) -> float:
     solid = Blob(heap.region.keeping(masks.filled(heap.region.mask)), heap.rgb, heap.pixel, heap.height)
     rim = arc_length(masks.outlines(masks.bridged(solid.region.mask, 0.004 / heap.pixel))[0]) * heap.pixel
     dents = notches(solid)
-    return float(np.clip(0.3 * rim / dents, 0.003, 0.008)) if dents >= 6 else TYPICAL_RADIUS_M
+    return (
+        float(np.sqrt(TYPICAL_RADIUS_M * np.clip(0.3 * rim / dents, 0.002, 0.007))) if dents >= 6 else TYPICAL_RADIUS_M
+    )
 
 
 def grain_centres(sight: Sight, blobs: Sequence[Blob], radius: float) -> Floats:

@@ -49,13 +49,13 @@ def _paints(sight: Sight, region: Region) -> Ints:
     hue, saturation, value = (channel.astype(np.int32) for channel in cv2.split(hsv))
     colored, bins = saturation * value > 255 * (0.17 * value + 7), hue * BINS // 256
     density = gaussian_filter1d(
-        np.bincount(bins[colored & region.core], minlength=BINS).astype(float), 0.9, mode="wrap"
+        np.bincount(bins[colored & region.core], minlength=BINS).astype(float), 0.7, mode="wrap"
     )
     order = np.roll(np.arange(BINS), -int(density.argmin()))
     peak_of, peak, summit, valley = np.zeros(BINS, np.int32), 1, 0.0, 0
     for at, height in enumerate(density[order]):
         lowest = density[order[valley]]
-        if lowest < 0.4 * min(summit, height) and height > 1:
+        if lowest < 0.5 * min(summit, height) and height > 1:
             peak, summit = peak + 1, height
             peak_of[order[valley:at]] = peak
             valley = at

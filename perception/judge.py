@@ -7,7 +7,7 @@ import numpy as np
 from keyplan.core.polygons import arc_length
 from keyplan.perception import colors, cues, grains, marks, masks, obstacles, pieces, shapes
 from keyplan.perception.clip import Clip
-from keyplan.perception.footprints import from_above, is_flat_topped
+from keyplan.perception.footprints import STEP, from_above, is_flat_topped
 from keyplan.perception.regions import Region, drawn, parts_of
 from keyplan.perception.sam import Prompter, Segmenter
 from keyplan.perception.segmentation import Blob
@@ -77,6 +77,10 @@ class Judge:
         out = self.sight.reaches_out(blob.region)
         if inside < 0.6 and (out or neutral) and (neutral or blob.length > 0.075):
             return inside < 0.3 or not pieces.as_tee(self.sight, blob)
+        blurred = self.sight.relief is not None and not self.sight.relief.sharp
+        vague = blob.height and (blob.height < 0.015 or blob.length > 2 * blob.thickness)
+        if blurred and neutral and vague and (inside < 1 or self._is_ghost(blob)):
+            return True
         if not out or blob.length < 0.06:
             return False
         if trace(blob.region) and blob.thickness < 0.035:
@@ -86,6 +90,14 @@ class Judge:
         if blob.height:
             return not (pieces.as_tee(self.sight, blob) or self.is_heap(blob) or pieces.as_cubes(self.sight, blob, []))
         return self._odds(blob, "obstacle", "piece", "mark", "pile") + (2.5 if neutral else -0.5) > 0
+
+    def is_faint(self, blob: Blob) -> bool:
+        contrast = self.sight.contrast
+        return bool(blob.region.values(contrast.strength).max() < 2 and blob.region.values(contrast.light).min() > 0.55)
+
+    def _is_ghost(self, blob: Blob) -> bool:
+        """Whether only depth shows it."""
+        return bool(np.median(blob.region.values(self.sight.contrast.strength)) < 1)
 
     def is_heap(self, blob: Blob) -> bool:
         dents = grains.notches(blob)
@@ -115,18 +127,29 @@ class Judge:
         return marks.closed_outline(seen, np.zeros_like(seen.mask)) is not None
 
     def stands(self, blob: Blob, shape: str) -> bool:
-        """Whether a blob of unknown height is a solid and not a mark."""
+        """Whether a blob of unknown height is a solid and not a mark. Things that look alike share their shadows."""
         seen = from_above(self.sight, blob.region)
-        if marks.shape_word(seen) == "cross":
+        if shape != "cubes" and marks.shape_word(seen) == "cross":
             shape = "cross"
         elif self._is_outline(blob):
             shape = "outline"
-        elif shape not in ("tee", "cubes") and masks.solidity(seen.mask) < 0.8:
+        elif shape not in ("tee", "cubes") and masks.solidity(masks.filled(seen.mask)) < 0.8:
             shape = "concave"
-        elif shape == "square" and not 0.018 < shapes.sides(seen.uv)[0] / 1000 < 0.065 * self.leeway:
+        elif shape == "square" and not 0.018 < shapes.sides(seen.uv)[0] * STEP < 0.065 * self.leeway:
             shape = ""
-        faces = np.clip((cues.shading(self.sight, blob.region) - 0.18) / 0.05, 0, 2.5)
-        odds = SHAPE_ODDS.get(shape, -0.5) + self._shadow_odds(blob) + faces
+        twins = [
+            other
+            for other in self._blobs
+            if other.height is None
+            and abs(np.log(other.thickness / blob.thickness)) + abs(np.log(other.length / blob.length)) < 0.3
+            and colors.difference(other.rgb, blob.rgb) < 0.5 * colors.ALIKE
+        ]
+        relief = [self._solid_look(other) for other in [blob, *twins[:8]]]
+        odds = SHAPE_ODDS.get(shape, -0.5) + (relief[0] + np.median(relief)) / 2
         if abs(odds) < 3:
             odds += np.clip(0.5 * (self._odds(blob, "piece", "mark") - 0.5), -2.5, 2.5) * (1 if self._lit else 0.5)
         return bool(odds > 0)
+
+    def _solid_look(self, blob: Blob) -> float:
+        faces = np.clip((cues.shading(self.sight, blob.region) - 0.18) / 0.05, 0, 2.5)
+        return self._shadow_odds(blob) + float(faces)

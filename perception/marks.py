@@ -18,6 +18,7 @@ from keyplan.perception.things import thing
 SMALLEST_M2 = 0.009**2
 STICKER_M = 0.075
 TAPE_M = 0.026
+ROOM_MM = 30
 
 
 def find_marks(sight: Sight, flat: Sequence[Blob], covers: Sequence[Region]) -> list[SceneObject]:
@@ -46,17 +47,17 @@ def find_marks(sight: Sight, flat: Sequence[Blob], covers: Sequence[Region]) -> 
 
 def _mark(sight: Sight, region: Region, hiding: Sequence[Region]) -> SceneObject:
     seen = from_above(sight, region)
-    hidden = from_above(sight, united(hiding)).on(seen) if hiding else np.zeros_like(seen.mask)
-    hidden = masks.grow(hidden, 3)
+    seen = Region(seen.left - ROOM_MM, seen.top - ROOM_MM, np.pad(seen.mask, ROOM_MM))
+    hidden = masks.grow(from_above(sight, united(hiding)).on(seen), 2) if hiding else np.zeros_like(seen.mask)
     rgb = sight.color(region)
-    if frame := closed_outline(seen, hidden):
+    if frame := closed_outline(seen, masks.grow(hidden, 2)):
         outer, inner = frame
         return thing("mark", outer * STEP, rgb, shape=shapes.convex_word(inner), interior=inner * STEP)
+    if hiding and (completed := _completed(seen, hidden)):
+        return thing("mark", completed[1] * STEP, rgb, shape=completed[0])
     hull = masks.painted(seen.mask.shape, [masks.hull(seen.uv - seen.corner)])
     whole = seen.mask | (hidden & hull)
     whole = whole if len(masks.outlines(whole)) == 1 else hull
-    if hiding and (cross := _hidden_cross(seen, hidden)) is not None:
-        return thing("mark", cross * STEP, rgb, shape="cross")
     outline = masks.outlines(whole)[0] + seen.corner
     return thing("mark", shapes.simplified(outline) * STEP, rgb, shape=shape_word(seen.keeping(whole)))
 
@@ -70,31 +71,35 @@ def shape_word(seen: Region) -> str:
 
 def _is_cross(seen: Region) -> bool:
     """Four dents of like depth, one on every side of a solid middle."""
-    ring = masks.outlines(seen.mask)[0]
-    hull, middle = masks.hull(ring), (seen.centre - seen.corner).round().astype(int)
-    gaps = Region(0, 0, masks.thick_parts(masks.painted(seen.mask.shape, [hull]) & ~seen.mask)).parts()
-    dents = sorted(gaps, key=lambda gap: -gap.area)[:5]
-    if len(dents) < 4 or not seen.mask[middle[1], middle[0]] or dents[3].area < 0.015 * seen.area:
+    ring = masks.outlines(seen.mask)[0].astype(np.int32)
+    middle = (seen.centre - seen.corner).round().astype(int)
+    if len(ring) < 30 or not seen.mask[middle[1], middle[0]]:
         return False
-    bearings = np.sort([np.arctan2(*(dent.centre - middle)) for dent in dents[:4]])
-    turns = np.diff(bearings, append=bearings[0] + 2 * np.pi)
-    return bool(np.abs(turns - np.pi / 2).max() < 0.5 and (len(dents) == 4 or dents[4].area < 0.5 * dents[3].area))
+    depths = -signed_distance(ring.astype(float), masks.hull(ring))
+    offsets = ring - middle
+    bearing = np.arctan2(offsets[:, 1], offsets[:, 0])
+    quarter = ((bearing - bearing[depths.argmax()]) / (np.pi / 2) + 0.5) % 4
+    dents = [depths[np.abs(quarter - n - 0.5) < 0.25].max(initial=0) for n in range(4)]
+    turned = cv2.warpAffine(
+        seen.mask.view(np.uint8), cv2.getRotationMatrix2D(middle.tolist(), 90, 1), seen.mask.shape[::-1]
+    )
+    dented = min(dents) > max(0.05 * np.sqrt(seen.area), 1.1, 0.3 * max(dents))
+    return bool(dented and masks.overlap(turned > 0, seen.mask) > 0.55)
 
 
-def _hidden_cross(seen: Region, hidden: Mask) -> Floats | None:
-    """The cross that shows exactly what is seen of a half-covered mark, if one does and its convex hull does not."""
-    hull = masks.painted(seen.mask.shape, [masks.hull(seen.uv - seen.corner)])
-    if seen.area > 0.88 * (hull & ~hidden | seen.mask).sum() or max(seen.mask.shape) * STEP > STICKER_M + 0.02:
+def _completed(seen: Region, hidden: Mask) -> tuple[str, Floats] | None:
+    """The smallest usual sticker that would show just what is seen of a half-covered one, in millimetres."""
+    length = shapes.sides(seen.uv)[1]
+    if length * STEP > STICKER_M:
         return None
-    room = Region(seen.left - 20, seen.top - 20, np.pad(seen.mask, 20))
-    field = np.where(room.mask, 1, np.pad(hidden, 20) * np.float32(0.98) - 1).astype(np.float32)
-    best: tuple[float, Floats | None] = (0.72 * seen.area, None)
-    for size in range(24, 62, 4):
-        for angle in np.arange(0, np.pi / 2, np.pi / 24):
-            cross = shapes.plus(size, max(0.28 * size, 0.7 * min(seen.thickness, 0.5 * size)), angle)
-            stencil = masks.painted((65, 65), [cross * (1 - 1 / size) + 32]).astype(np.float32)
+    field = np.where(seen.mask, 1, hidden * 0.96 - 1).astype(np.float32)
+    best: tuple[float, tuple[str, Floats] | None] = (0.78 * seen.area, None)
+    for size in np.geomspace(max(0.7 * length, 20), max(1.25 * length, 45), 10):
+        half = int(0.72 * size) + 2
+        for word, sticker in shapes.stickers(size):
+            stencil = masks.painted((2 * half + 1,) * 2, [sticker * (1 - 0.7 / size) + half]).astype(np.float32)
             _, score, _, place = cv2.minMaxLoc(cv2.filter2D(field, -1, stencil))
-            best = max(best, (score, cross + place + room.corner), key=lambda fit: fit[0])
+            best = max(best, (score, (word, sticker + place + seen.corner)), key=lambda fit: fit[0])
     return best[1]
 
 

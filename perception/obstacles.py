@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keyplan.core.arrays import Floats
+from keyplan.core.polygons import signed_area
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks, shapes
 from keyplan.perception.regions import Region, grouped, united
@@ -23,14 +24,18 @@ def with_their_parts(seeds: Sequence[Blob], others: Sequence[Blob]) -> list[Blob
     rest = [blob for blob in others if blob.height != 0 and (colors.is_neutral(blob.rgb) or blob.thickness < 0.013)]
     while waiting:
         seed = waiting.pop()
-        joined = [blob for blob in rest if blob not in found and blob.region.near(seed.region, 4)]
+        joined = [blob for blob in rest if blob not in found and blob.region.near(seed.region, 6)]
         found, waiting = found + joined, waiting + joined
     return found
 
 
 def ground(sight: Sight, region: Region) -> Floats:
-    """The places under a region's pixels; without depth, those that it hides."""
-    return sight.view.to_table(region.uv, region.values(sight.relief.smooth).clip(0) if sight.relief else 0.0)
+    """The places under a region's pixels, but for its rim, where depth is a blend; without depth, those it hides."""
+    if sight.relief is None:
+        return sight.view.to_table(region.uv)
+    heights = region.values(sight.relief.smooth).clip(0)
+    trusted = (region.core | (region.mask & ~masks.grow(region.core, 2)))[region.mask]
+    return sight.view.to_table(region.uv[trusted], heights[trusted])
 
 
 def find_obstacles(sight: Sight, blobs: Sequence[Blob]) -> list[SceneObject]:
@@ -41,17 +46,25 @@ def find_obstacles(sight: Sight, blobs: Sequence[Blob]) -> list[SceneObject]:
         region = united([blob.region for blob in group])
         xy = ground(sight, region)
         xy = xy[((xy > low - MARGIN_M) & (xy < high + MARGIN_M)).all(axis=1)]
-        if ((xy > low) & (xy < high)).all(axis=1).any():
-            height = max(blob.height or ASSUMED_HEIGHT_M for blob in group)
-            found.append(thing("obstacle", _outline(xy), sight.color(region), height=height))
+        height, rgb = max(blob.height or ASSUMED_HEIGHT_M for blob in group), sight.color(region)
+        found += [thing("obstacle", outline, rgb, height=height) for outline in _outlines(xy, low, high)]
     return found
 
 
-def _outline(xy: Floats) -> Floats:
+def _outlines(xy: Floats, low: Floats, high: Floats) -> list[Floats]:
+    """Polygons round points, if any are between `low` and `high`. What runs all round free table is cut in parts."""
+    if not ((xy > low) & (xy < high)).all(axis=1).any():
+        return []
     origin = xy.min(axis=0) - 3 * CELL_M
     cells = ((xy - origin) / CELL_M).round().astype(int)
     mask = np.zeros(cells.max(axis=0)[::-1] + 4, bool)
     mask[cells[:, 1], cells[:, 0]] = True
-    rings = masks.outlines(masks.grow(masks.bridged(mask, 4)))
+    mask = masks.bridged(mask, 4)
+    rings = masks.outlines(masks.grow(mask) if mask.sum() < 200 else mask)
     ring = rings[0] if len(rings[0]) > 0.9 * sum(map(len, rings)) else masks.hull(np.concatenate(rings))
-    return np.asarray(shapes.simplified(ring) * CELL_M + origin)
+    polygon = shapes.simplified(ring) * CELL_M + origin
+    if signed_area(polygon) < mask.sum() * CELL_M**2 + 0.15**2:
+        return [polygon]
+    along = xy[:, np.ptp(xy, axis=0).argmax()]
+    first = along < (along.min() + along.max()) / 2
+    return _outlines(xy[first], low, high) + _outlines(xy[~first], low, high)

@@ -8,12 +8,13 @@ import numpy as np
 
 from keyplan.core.arrays import Floats
 from keyplan.perception import masks, poses, shapes
-from keyplan.perception.footprints import STEP, edge, footprints, from_above
+from keyplan.perception.footprints import STEP, covered, edge, footprints, from_above
 from keyplan.perception.regions import Region
 from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 
 SMALLEST_M = 0.0135
+MOST_CUBES = 50
 UNIT_SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
@@ -65,54 +66,51 @@ def _piece(footprint: Region, height: float) -> Piece:
 
 
 def as_cubes(sight: Sight, blob: Blob, alone: Sequence[float]) -> list[Piece]:
-    """The cubes that tile a blob, if two or more do. `alone` are the sides of the scene's other cubes."""
+    """The cubes that tile a blob, if two or more do so well. `alone` are the sides of the scene's other cubes."""
     whole = as_one(sight, blob)
     best: list[Piece] = []
     for side in _likely_sides(blob, whole, alone):
         height = blob.height or side
         for footprint in footprints(sight, blob.region, height):
             count = round(footprint.area * (STEP / side) ** 2)
-            if 2 <= count <= 60:
-                squares = [
-                    polygon for _, polygon in poses.peel(footprint, [UNIT_SQUARE * side], [count + 1], least=0.8)
-                ]
-                fit = shapes.agreement(footprint, squares) - 0.01 * len(squares) ** 0.5
-                if len(squares) >= 2 and fit > (best[0].fit if best else 0.8):
-                    best = [Piece(square, height, "square", fit) for square in squares]
+            if not 2 <= count <= MOST_CUBES:
+                continue
+            squares = [square for _, square in poses.peel(footprint, [UNIT_SQUARE * side], [count + 1], least=0.8)]
+            doubled = 1 - covered(footprint, squares).sum() / max(len(squares) * (side / STEP) ** 2, 1)
+            fit = shapes.agreement(footprint, squares) - max(doubled, 0) - 0.005 * len(squares) ** 0.5
+            if len(squares) >= 2 and fit > (best[0].fit if best else max(0.8, whole.fit - 0.06)):
+                best = [Piece(square, height, "square", fit) for square in squares]
     return best
 
 
 def _likely_sides(blob: Blob, whole: Piece, alone: Sequence[float]) -> list[float]:
-    """A snug convex blob is one piece, unless it measures a whole number of cubes each way."""
-    known = [*alone, *([blob.height] if blob.height else [])]
+    """A snug square or disc is one piece, unless it measures a whole number of the scene's cubes each way."""
     short, long = shapes.sides(whole.polygon)
-    if whole.fit < 0.88:
-        guesses = [*known, *(blob.thickness * np.array([1.0, 0.93, 0.86, 0.79]))]
-    elif whole.shape in ("rectangle", "line", "square"):
-        guesses = [
-            *known,
-            *([short, long / round(long / short)] if not blob.height or blob.height > 0.7 * short else []),
-        ]
-        counts = [np.array([short, long]) / side for side in guesses]
-        guesses = [side for side, n in zip(guesses, counts, strict=True) if np.abs(n - n.round()).max() < 0.17]
-        guesses = [side for side in guesses if long > 1.6 * side and (short < 1.5 * side or side > 0.024)]
-    else:
-        guesses = [side for side in known if long > 1.9 * side and whole.shape != "circle"]
-    return sorted({round(float(side) / 0.0005) * 0.0005 for side in guesses if SMALLEST_M < side < 0.065})
+    sides = [*alone, *([blob.height] if blob.height else [])]
+    if whole.fit < 0.93:
+        sides += (blob.thickness * np.array([1.0, 0.94, 0.88, 0.82, 0.76])).tolist()
+    if long > 1.5 * short:
+        sides += [short, long / round(long / short)]
+    lowest = max(SMALLEST_M + 0.004, 0.7 * (blob.height or 0), 0.024 if whole.fit > 0.88 and long < 1.3 * short else 0)
+    sides = [side for side in sides if lowest < side < min(0.065, long / 1.6)]
+    return [] if whole.shape == "circle" else sorted({round(side / 0.0007) * 0.0007 for side in sides})
 
 
 def as_parts(sight: Sight, blob: Blob) -> list[Piece]:
     """Convex pieces of any shape, cut apart where the footprint is pinched; none unless every part is snug."""
     height = _height(sight, blob)
     for footprint in footprints(sight, blob.region, height):
-        parts = _cut(footprint, 3) if footprint.area else []
-        if len(parts) >= 2:
-            return [_piece(part, height) for part in parts]
+        if footprint.area and masks.solidity(footprint.mask) < 0.93:
+            cut = _cut(footprint, 3)
+            parts = [_piece(part, height) for part in cut]
+            stout = all(np.divide(*shapes.sides(part.polygon)) > 0.45 for part in parts)
+            if len(cut) >= 2 and stout and max(part.thickness for part in cut) > 0.8 * footprint.thickness:
+                return parts
     return []
 
 
 def _cut(footprint: Region, depth: int) -> list[Region]:
-    if footprint.thickness * STEP < 0.9 * SMALLEST_M:
+    if footprint.thickness * STEP < 1.1 * SMALLEST_M:
         return []
     ring = masks.outlines(footprint.mask)[0]
     dents = _dents(ring, max(2.5, 0.08 * footprint.thickness))

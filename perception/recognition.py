@@ -7,7 +7,7 @@ import numpy as np
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, grains, masks, obstacles, pieces, ropes, shapes
-from keyplan.perception.footprints import is_flat_topped
+
 from keyplan.perception.judge import Judge
 from keyplan.perception.marks import find_marks
 from keyplan.perception.pieces import Piece
@@ -55,6 +55,7 @@ class Recognition:
         self.left = [blob for blob in self.left if blob not in self.fixed and self.judge.share_inside(blob) > 0]
 
     def _take_ropes(self) -> None:
+        self.left = ropes.joined(self.sight, self.left)
         specks = [blob for blob in self.left if blob.length < grains.LONGEST_M]
         for blob in self.left:
             if (
@@ -67,10 +68,8 @@ class Recognition:
                 and grains.notches(blob) > length / 0.03
             ):
                 continue
-            if blob.height and self.sight.relief:
-                if blob.height < 0.014 or not is_flat_topped(self.sight.relief, blob.region, blob.height):
-                    self._take([blob], ropes.rope(self.sight, blob, strand))
-            elif self.judge.is_rope(blob, strand):
+            row = self._tidy_pieces(blob, []) if length < 15 * blob.thickness and blob.thickness > 0.018 else []
+            if not (row and row[0].fit > 0.9) and (blob.height or self.judge.is_rope(blob, strand)):
                 self._take([blob], ropes.rope(self.sight, blob, strand))
 
     def _take_grains(self) -> None:
@@ -103,7 +102,11 @@ class Recognition:
         tiny = np.median([blob.thickness for blob in specks]) < 0.85 * grains.SURELY_GRAIN_M
         if any(blob.height for blob in specks):
             return bool(tiny) or len(specks) >= 10
-        return len(specks) >= (6 if tiny else 12) and np.median([blob.area for blob in specks]) > 0.003**2
+        return (
+            len(specks) >= (6 if tiny else 12)
+            and np.median([blob.thickness for blob in specks]) > 0.0037
+            and not all(map(self.judge.is_faint, specks[::2]))
+        )
 
     def _is_more_of(self, sort: list[Blob], blob: Blob) -> bool:
         """Whether a blob is a few touching grains of a sort, or an odd one among them."""

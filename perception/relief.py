@@ -25,6 +25,16 @@ class Relief:
     slack: float = 2.0
     """How many pixels an edge in depth may lie from the same edge in colour."""
 
+    @property
+    def sharp(self) -> bool:
+        """Whether depth's edges can be believed to a pixel or two."""
+        return self.slack <= 3
+
+    @property
+    def least(self) -> float:
+        """The lowest that a small thing can be told from the table; a camera that blurs has ripples too."""
+        return self.floor * (1 + (self.slack - 2) / 4)
+
     def registered(self, contrasting: Mask) -> Self:
         """With `slack` measured, from how far raised things spill over their coloured outlines."""
         spills = [

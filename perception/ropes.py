@@ -1,5 +1,9 @@
 """Ropes: a strand in the picture, carried to the table."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import cKDTree
@@ -8,7 +12,8 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, resample
 from keyplan.core.scene import SceneObject
 from keyplan.perception import masks
-from keyplan.perception.regions import Region
+from keyplan.perception.grains import notches, same_sort
+from keyplan.perception.regions import Region, drawn, grouped, united
 from keyplan.perception.segmentation import Blob, measured
 from keyplan.perception.sight import Sight
 from keyplan.perception.strands import Strand, trace
@@ -16,6 +21,7 @@ from keyplan.perception.things import thing
 
 ROPE_STEP_M = 0.015
 SHORTEST_M = 0.09
+THICKEST_M = 0.035
 
 
 def rope(sight: Sight, blob: Blob, strand: Strand) -> SceneObject:
@@ -45,6 +51,47 @@ def untangled(sight: Sight, blob: Blob) -> list[Blob]:
 def _is_long(region: Region, pixel: float) -> bool:
     strand = trace(region)
     return strand is not None and arc_length(strand.line) * pixel > 1.3 * SHORTEST_M
+
+
+def joined(sight: Sight, blobs: Sequence[Blob]) -> list[Blob]:
+    """Mends a rope that faint stripes, or something in front of it, break into lengths."""
+    thin = [blob for blob in blobs if blob.height != 0 and blob.thickness < THICKEST_M]
+    long = [blob for blob in thin if blob.length > 4.5 * blob.thickness and notches(blob) < 1 + blob.length / 0.04]
+    others = drawn([blob.region for blob in blobs], sight.rgb.shape) if long else None
+    links: dict[Blob, Region] = {}
+
+    def linked(a: Blob, b: Blob) -> bool:
+        if not 0.55 < a.thickness / b.thickness < 1.8 and min(a.length, b.length) > 0.012:
+            return False
+        both_long = a in long and b in long
+        if not a.region.near(b.region, round(0.05 / a.pixel) if both_long else 5):
+            return False
+        link = _link(a.region, b.region)
+        hidden = others is not None and link.values(others).mean() > 0.8 and same_sort(a.rgb, b.rgb)
+        if a.region.near(b.region, 5) and (same_sort(a.rgb, b.rgb) or not both_long) or hidden:
+            links[a] = united([link, links.get(a, link)])
+            return True
+        return False
+
+    mended = list(blobs)
+    for group in grouped(thin, linked) if long else []:
+        if len(group) > 1 and any(blob in long for blob in group):
+            whole = united([blob.region for blob in group] + [links[blob] for blob in group if blob in links])
+            if (strand := trace(whole)) and strand.coverage > 0.93:
+                main = max(group, key=lambda blob: blob.area)
+                mended = [blob for blob in mended if blob not in group] + [replace(main, region=whole)]
+    return mended
+
+
+def _link(a: Region, b: Region) -> Region:
+    """A stroke as wide as the thinner region, between the two nearest points of their middles."""
+    here, there = (region.uv[region.inside[region.mask] > 0.6 * region.inside.max()] for region in (a, b))
+    distances, nearest = cKDTree(there).query(here)
+    ends = np.array([here[distances.argmin()], there[nearest[distances.argmin()]]]).astype(int)
+    room = united([a, b])
+    stroke = np.zeros(room.mask.shape, np.uint8)
+    cv2.line(stroke, *(ends - room.corner.astype(int)).tolist(), 1, max(int(min(a.thickness, b.thickness)) - 1, 2))
+    return room.keeping(stroke.view(bool))
 
 
 def draped(line: Floats, seen: Floats, step: float) -> Floats:

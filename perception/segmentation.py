@@ -9,6 +9,7 @@ import numpy as np
 from keyplan.core.arrays import Mask
 from keyplan.perception import colors, masks
 from keyplan.perception.hues import split_by_paint
+from keyplan.perception.levels import split_by_level
 from keyplan.perception.prints import without_prints
 from keyplan.perception.regions import Region, drawn, parts_of
 from keyplan.perception.relief import Relief
@@ -50,10 +51,10 @@ def _height(relief: Relief, region: Region, pixel: float) -> float | None:
     heights = np.sort(heights[np.isfinite(heights)])
     if len(heights) < max(0.15 * region.core.sum(), 2):
         return None
-    if heights[len(heights) // 2] > 0.7 * relief.floor:
+    if heights[len(heights) // 2] > 0.7 * relief.least:
         upper = heights[int(0.85 * (len(heights) - 1))]
         return float(np.median(heights[heights >= upper - max(3 * relief.noise, 0.1 * upper)]))
-    return 0.0 if region.thickness * pixel > 2 * relief.floor else None
+    return 0.0 if region.thickness * pixel > 2.2 * relief.least else None
 
 
 def find_blobs(sight: Sight) -> list[Blob]:
@@ -64,30 +65,39 @@ def find_blobs(sight: Sight) -> list[Blob]:
         region
         for layer in layers
         for whole in parts_of(layer & sight.window.area, SMALLEST_PX)
-        for region in split_by_paint(sight, whole)
+        for painted in split_by_paint(sight, whole)
+        for region in split_by_level(sight, painted)
     ]
     blobs = sorted((measured(sight, region) for region in regions), key=lambda blob: -blob.region.area)
     return [blob for blob in blobs if not (_is_stain(sight, blob, blobs) or _is_writing(blob, blobs))]
 
 
 def _contrasting(sight: Sight) -> Mask:
-    """A blurred edge is put half way up its contrast, and the shadow that a vivid thing tints is left out."""
-    strength, light = sight.contrast.strength, sight.contrast.light
+    """A blurred edge is put half way up its contrast, and the shadow that a vivid thing tints is left out.
+
+    Cameras and JPEG smear colour further than brightness, so brightness places the edge wherever it has one.
+    """
+    strength, light, window = sight.contrast.strength, sight.contrast.light, np.ones((5, 5))
     weak = (strength > 1) & (cv2.blur(strength, (3, 3)) > 0.9) & sight.window.area
-    tinted = (strength < np.minimum(0.24 * cv2.dilate(strength, np.ones((25, 25))), 2.2)) & (light > DARKEST_SHADOW)
-    weak &= ~tinted
-    return np.asarray(weak & (masks.shrink(weak, 2) | (strength > 0.42 * cv2.dilate(strength, np.ones((5, 5))))))
+    weak &= (strength > np.minimum(0.24 * cv2.dilate(strength, np.ones((25, 25))), 2.2)) | (light < DARKEST_SHADOW)
+    step = np.abs(light - 1) * (strength > 2)
+    steepest, strongest = cv2.dilate(step, window), cv2.dilate(strength, window)
+    smeared = (steepest > 0.25) & (step < 0.4 * steepest) & (strength < 0.7 * strongest)
+    return np.asarray(masks.shrink(weak, 2) | (weak & (strength > 0.42 * strongest) & ~smeared))
 
 
 def _by_height(sight: Sight, relief: Relief, shown: Mask) -> list[Mask]:
     """What stands, and what lies flat. Colour gives the sharper edge, so depth draws only what colour misses."""
     level = shown & ~masks.grow(relief.high, relief.slack) & np.isfinite(relief.heights)
-    flat = shown & ~relief.high & masks.grow(masks.thick_parts(level, relief.slack / 2), relief.slack + 1)
+    level = shown & ~relief.high & masks.grow(masks.thick_parts(level, relief.slack / 2), relief.slack + 1)
+    flat = drawn([part for part in parts_of(level) if _height(relief, part, sight.pixel) == 0], shown.shape)
     hidden = []
     for part in parts_of(relief.high, 2 * SMALLEST_PX):
         unseen = part.mask & ~shown[part.box]
-        looks_bare = np.median(part.values(sight.contrast.light)) > sight.contrast.shade
-        if part.values(relief.smooth).max() < (1 + relief.slack / 3 if looks_bare else 1.5) * relief.floor:
+        if not unseen.any():
+            continue
+        looks_bare = part.values(sight.contrast.light).mean() > sight.contrast.shade
+        if part.values(relief.smooth).max() < (1.4 if looks_bare else 1.2) * relief.least + 0.3 * relief.floor:
             continue
         if unseen.sum() < min(0.13 * relief.slack, 0.7) * part.area:
             unseen &= masks.grow(masks.thick_parts(unseen, relief.slack))
@@ -114,13 +124,10 @@ def _with_dim_things(sight: Sight, shown: Mask) -> Mask:
 def _is_stain(sight: Sight, blob: Blob, blobs: list[Blob]) -> bool:
     """A faint speck, glare, or a deep shadow beside what casts it."""
     region, contrast = blob.region, sight.contrast
-    if (
-        sight.relief
-        and sight.relief.slack > 3
-        and region.thickness < 2 * sight.relief.slack
-        and _is_fringe(blob, blobs)
-    ):
-        return True
+    if sight.relief and not sight.relief.sharp:
+        sliver = region.thickness < 1.5 * sight.relief.slack or np.median(region.values(contrast.strength)) < 1
+        if sliver and _is_fringe(blob, blobs):
+            return True
     if blob.height:
         return False
     strength, tint, light = (
@@ -148,7 +155,7 @@ def _is_writing(blob: Blob, blobs: list[Blob]) -> bool:
 
 def _is_fringe(blob: Blob, blobs: list[Blob]) -> bool:
     """Whether it is a sliver beside something tall, where depth and colour disagree about that thing's edge."""
-    tall = (other for other in blobs if (other.height or 0) > 0.015 and other.region.area > 4 * blob.region.area)
+    tall = (other for other in blobs if (other.height or 0) > 0.015 and other.region.area > 2 * blob.region.area)
     return any(other.region.near(blob.region, 2) for other in tall)
 
 

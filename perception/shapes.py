@@ -122,10 +122,18 @@ def _tee_at(footprint: Region, angle: float) -> Floats | None:
     return np.asarray((corners @ rotation(angle) + footprint.centre) * STEP)
 
 
-def plus(size: float, arm: float, angle: float) -> Floats:
-    """A cross round the origin."""
-    quarter = np.array([[size, -arm], [size, arm], [arm, arm]]) / 2
-    return np.concatenate([quarter @ rotation(angle + turn * np.pi / 2) for turn in range(4)])
+def stickers(size: float) -> list[tuple[str, Floats]]:
+    """The usual stickers of one size, round the origin, turned every way."""
+    bearings = np.arange(24) * np.pi / 12
+    found = [("circle", np.column_stack([np.cos(bearings), np.sin(bearings)]) * size / 2)]
+    quarters = [("square", np.ones((1, 2)))]
+    quarters += [("cross", np.array([[1, -arm], [1, arm], [arm, arm]])) for arm in (0.26, 0.38)]
+    for word, quarter in quarters:
+        for angle in np.arange(12) * np.pi / 24:
+            found.append(
+                (word, np.concatenate([quarter @ rotation(angle + n * np.pi / 2) for n in range(4)]) * size / 2)
+            )
+    return found
 
 
 def inset(polygon: Floats, distance: float) -> Floats:

@@ -15,6 +15,8 @@ from keyplan.perception.relief import Relief, measure_relief
 
 MARGIN_M = 0.05
 """Things that lie across the workspace's edge are measured this far beyond it."""
+HEADROOM_M = 0.15
+"""With depth, things up to this tall are seen whole wherever they stand in the workspace."""
 FINEST_M = 0.0009
 SHORTEST_PX = 640
 
@@ -59,7 +61,7 @@ class Sight:
         """As it would look in white light."""
         seen = self.rgb[region.box][region.core]
         middle = np.sort(seen[:: len(seen) // 400 + 1], axis=0)
-        red, green, blue = np.minimum(middle[len(middle) // 2] * self.gains, 255).round().astype(int).tolist()
+        red, green, blue = np.minimum(middle[int(0.6 * len(middle))] * self.gains, 255).round().astype(int).tolist()
         return red, green, blue
 
     def reaches_out(self, region: Region) -> bool:
@@ -75,7 +77,7 @@ def pixel_size(view: View, xy: Floats) -> float:
 
 def look(frame: Frame, view: View) -> Sight:
     """`view` is the frame's own, or that of the scene that is being tracked."""
-    window = _window(view.model_dump_json())
+    window = _window(view.model_dump_json(), 0.0 if frame.depth is None else HEADROOM_M)
     size, shrinking = window.view.size, window.view.focal[0] < view.focal[0]
     rgb = cv2.resize(frame.rgb[window.box], size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
     if frame.depth is None:
@@ -89,10 +91,10 @@ def look(frame: Frame, view: View) -> Sight:
 
 
 @functools.lru_cache(maxsize=8)
-def _window(view_json: str) -> Window:
+def _window(view_json: str, headroom: float) -> Window:
     view = View.model_validate_json(view_json)
     coarse = np.stack(np.meshgrid(*(np.linspace(0, side - 1, 96) for side in view.size)), axis=-1)
-    seen = coarse[masks.grow(_beyond(view, coarse) < MARGIN_M)]
+    seen = coarse[masks.grow(np.minimum(_beyond(view, coarse), _beyond(view, coarse, headroom)) < MARGIN_M)]
     low, high = seen.min(axis=0).astype(int), np.ceil(seen.max(axis=0)).astype(int) + 1
     zoom = np.clip(pixel_size(view, view.centre) / FINEST_M, None, 1.0)
     size = ((high - low) * max(zoom, SHORTEST_PX / max(view.size))).round().astype(int)
@@ -102,9 +104,11 @@ def _window(view_json: str) -> Window:
     cells = np.maximum(size // 4, 2)
     uv = np.stack(np.meshgrid(*((np.arange(n) + 0.5) * s / n - 0.5 for n, s in zip(cells, size, strict=True))), axis=-1)
     rays = own.rays(uv)
-    fields = np.stack([_beyond(own, uv), rays[..., :2] @ own.plane[:2] - rays[..., 2]], axis=-1)
-    beyond, descent = cv2.split(_enlarged(fields, own.size))
-    area = beyond < MARGIN_M
+    fields = np.stack(
+        [_beyond(own, uv), _beyond(own, uv, headroom), rays[..., :2] @ own.plane[:2] - rays[..., 2]], axis=-1
+    )
+    beyond, beyond_above, descent = cv2.split(_enlarged(fields, own.size))
+    area = (beyond < MARGIN_M) | (beyond_above < 0)
     rim = area & (masks.depth_inside(area) < 2.5)
     return Window(own, (slice(low[1], high[1]), slice(low[0], high[0])), beyond <= 0, area, rim, descent)
 
@@ -117,7 +121,7 @@ def _enlarged(field: Floats, size: tuple[int, int]) -> Floats:
     return np.asarray(cv2.warpAffine(wider, warp, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))
 
 
-def _beyond(view: View, uv: Floats) -> Floats:
-    """How far outside the workspace the table is at some pixels; negative inside."""
-    xy = view.to_table(uv)
+def _beyond(view: View, uv: Floats, height: float = 0.0) -> Floats:
+    """How far outside the workspace some pixels' rays pass at a height; negative inside."""
+    xy = view.to_table(uv, min(height, float(view.height_of(view.eye)) / 2))
     return np.asarray(np.maximum(view.workspace.low - xy, xy - view.workspace.high).max(axis=-1))

@@ -21,7 +21,7 @@ SLENDERNESS = 5.5
 
 @dataclass(frozen=True)
 class Strand:
-    """In pixels. `line` has steps of about one pixel and stops half a width short of each tip."""
+    """In pixels. `line` has steps of about one pixel from tip to tip."""
 
     line: Floats
     width: float
@@ -39,7 +39,7 @@ def trace(region: Region) -> Strand | None:
     ridge = masks.pixels(skeletonize(mask))
     widths = 2 * _at(inside, ridge) - 1
     width = float(np.median(widths))
-    if mask.sum() < (SLENDERNESS - 1) * width**2 or np.percentile(widths, 15) < 0.5 * width - 0.5:
+    if mask.sum() < (SLENDERNESS - 1.5) * width**2 or np.percentile(widths, 15) < 0.5 * width - 0.5:
         return None
     body = masks.pixels(mask)[:: int(mask.sum()) // 1500 + 1]
     path = _longest_path(ridge)
@@ -47,7 +47,7 @@ def trace(region: Region) -> Strand | None:
     if strand.coverage < 0.95:
         walks = [_strand(_walk(inside, line, width), mask, body, width) for line in (path, path[::-1])]
         strand = max([strand, *walks], key=lambda strand: strand.coverage)
-    if strand.coverage < 0.88 or arc_length(strand.line) < (SLENDERNESS - 1) * strand.width:
+    if strand.coverage < 0.88 or arc_length(strand.line) < SLENDERNESS * strand.width:
         return None
     return Strand(strand.line + region.corner - 2, strand.width, strand.coverage)
 
@@ -91,7 +91,7 @@ def _walk(inside: Floats, path: Floats, width: float) -> Floats:
 def _strand(path: Floats, mask: Mask, body: Floats, width: float) -> Strand:
     """Smooths a path, and draws its ends straight on to the tips, where a skeleton would fork or stop short."""
     count = int(arc_length(path))
-    if count < 3 * width + 4:
+    if count < 2.5 * width + 4:
         return Strand(path, width, 0.0)
     trim = int(0.6 * width)
     line, sigma = resample(path, count)[trim : count - trim], max(0.4 * width, 2.0)
@@ -100,9 +100,9 @@ def _strand(path: Floats, mask: Mask, body: Floats, width: float) -> Strand:
     for _ in range(2):
         direction = line[-1] - line[-min(int(max(width, 5)), len(line))]
         onward = line[-1] + np.arange(2 * width + 3)[:, None] * direction / (np.linalg.norm(direction) + 1e-9)
-        extra = round(int(np.append(_at(mask, onward), False).argmin()) - 0.5 - width / 2)
+        extra = round(int(np.append(_at(mask, onward), False).argmin()) - 1)
         line = (np.concatenate([line, onward[1 : extra + 1]]) if extra >= 0 else line[: max(len(line) + extra, 2)])[
             ::-1
         ]
     near = cKDTree(line).query(body)[0] < 0.7 * width + 1
-    return Strand(line, float(mask.sum() * near.mean() / (arc_length(line) + 0.8 * width)), float(near.mean()))
+    return Strand(line, float(mask.sum() * near.mean() / max(arc_length(line) - 0.2 * width, 1)), float(near.mean()))

@@ -53,7 +53,8 @@ class Tracking:
         taken = masks.grow(masks.painted(region.mask.shape, [polygon - region.corner for polygon in polygons]), margin)
         self._remove([blob])
         rest = region.keeping(masks.thick_parts(region.mask & ~taken))
-        self._left += [measured(self._sight, part) for part in rest.parts(15)]
+        if rest.area > 0.25 * region.area or any(grains.same_sort(blob.rgb, t.rgb) for t in self._known("granular")):
+            self._left += [measured(self._sight, part) for part in rest.parts(15)]
 
     def _claim_rigid(self) -> None:
         known = self._known("cube", "t_block")
@@ -69,6 +70,7 @@ class Tracking:
         sight, length, expected = self._sight, arc_length(rope.points), self._expected(rope)
         for blob in [blob for blob in self._left if blob.height != 0 and blob.area > length * rope.radius]:
             self._left = [other for other in self._left if other is not blob] + ropes.untangled(sight, blob)
+        self._left = ropes.joined(sight, self._left)
         fitting = [blob for blob in self._left if self._could_be_rope(blob, rope)]
         lines = [(sight.view.to_table(s.line, rope.radius), blob) for blob in fitting if (s := trace(blob.region))]
         whole = [
