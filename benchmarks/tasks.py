@@ -17,6 +17,7 @@ from keyplan.clients.daemon import Daemon
 from keyplan.clients.hardware import Capture
 from keyplan.core.errors import InputError
 from keyplan.core.wire import Step
+from keyplan.perception.hub import download_models
 from keyplan.service.process import ServerProcess
 from keyplan.simulation.robot import rig_for
 from keyplan.simulation.trial import EngineName, Trial, Verdict
@@ -111,6 +112,7 @@ def planning_server(url: str | None) -> Iterator[str]:
             client.ready()
         yield url
         return
+    download_models()  # Here, where the user can see the progress.
     with TemporaryDirectory(prefix="keyplan-") as folder, ServerProcess(Path(folder)) as server:
         yield server.wait_ready().url
 

@@ -75,10 +75,10 @@ def _run(
     with planning_server(server) as url, closing(run_cases(url, cases, jobs)) as outcomes:
         for count, outcome in enumerate(outcomes, 1):
             done[outcome.case] = outcome
-            typer.echo(f"{count}/{len(cases)} {describe(outcome)}", err=True)
             if out:
                 with out.open("a", encoding="utf-8") as file:
                     file.write(outcome.model_dump_json() + "\n")
+            typer.echo(f"{count}/{len(cases)} {describe(outcome)}", err=True)
             if failures and not outcome.success and outcome.seconds:
                 save_animation(url, outcome, failures)
     return done

@@ -13,7 +13,7 @@ app = typer.Typer()
 Engine = Annotated[Literal["mujoco", "pymunk"], typer.Option(help="The physics. The models were trained on MuJoCo.")]
 Disturb = Annotated[bool, typer.Option("--disturb", help="Move an object by hand after the first push.")]
 Server = Annotated[str | None, typer.Option(metavar="URL", help="A running server; by default one is started.")]
-STARTING = "Starting a server and loading its models. The first run downloads them, about 0.8 GB."
+STARTING = "Starting a server and loading its models. The first run also downloads them."
 
 
 @app.command()
@@ -21,7 +21,7 @@ def demo(
     task: Annotated[
         str, typer.Argument(help="beans, rope, cubes, t, materials (all four), or a benchmark task.")
     ] = "beans",
-    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another table.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another table.")] = 3,
     engine: Engine = "mujoco",
     disturb: Disturb = False,
     server: Server = None,

@@ -27,7 +27,7 @@ def test_the_demo_solves_every_material(server, tmp_path):
 
 
 def test_the_benchmark_resumes_and_keeps_failures_animations(server, tmp_path):
-    common = ["bench", "tasks", "avoid-wall", "--first-seed", "0", "--no-prohibition", "--engine", "pymunk"]
+    common = ["bench", "tasks", "avoid-zone-rope", "--first-seed", "0", "--no-prohibition", "--engine", "pymunk"]
     common += ["--server", server.url, "--out", "runs/all.jsonl", "--failures", "lost", "--jobs", "2"]
     with Client(server.url) as client:
         before = len(list(client.episodes()))
