@@ -43,18 +43,20 @@ def resample(polyline: Floats, count: int) -> Floats:
 
 def polyline_distance(points: Floats, polyline: Floats) -> Floats:
     """The distance of (..., 2) points from the nearest point of a polyline."""
-    edges = np.diff(polyline, axis=0)
-    dx, dy = points[..., :1] - polyline[:-1, 0], points[..., 1:] - polyline[:-1, 1]
-    along = np.clip((dx * edges[:, 0] + dy * edges[:, 1]) / ((edges**2).sum(axis=1) + 1e-18), 0, 1)
-    distance: Floats = np.sqrt(((dx - along * edges[:, 0]) ** 2 + (dy - along * edges[:, 1]) ** 2).min(axis=-1))
+    (x0, y0), (ex, ey) = polyline[:-1].T[..., None], np.diff(polyline, axis=0).T[..., None]
+    dx, dy = points[..., 0].ravel() - x0, points[..., 1].ravel() - y0
+    along = np.clip((dx * ex + dy * ey) / (ex * ex + ey * ey + 1e-18), 0, 1)
+    squared = ((dx - along * ex) ** 2 + (dy - along * ey) ** 2).min(axis=0)
+    distance: Floats = np.sqrt(squared).reshape(points.shape[:-1])
     return distance
 
 
 def signed_distance(points: Floats, polygon: Floats) -> Floats:
     """The distance of (..., 2) points from a polygon's boundary, negative inside."""
     ring = np.concatenate([polygon, polygon[:1]])
-    (x0, y0), (x1, y1) = ring[:-1].T, ring[1:].T
-    x, y = points[..., :1], points[..., 1:]
+    (x0, y0), (x1, y1) = ring[:-1].T[..., None], ring[1:].T[..., None]
+    x, y = points[..., 0].ravel(), points[..., 1].ravel()
     crossings = ((y0 > y) != (y1 > y)) & (((x1 - x0) * (y - y0) > (x - x0) * (y1 - y0)) == (y1 > y0))
-    distance: Floats = polyline_distance(points, ring) * (1 - 2 * (crossings.sum(axis=-1) % 2))
+    inside = np.logical_xor.reduce(crossings).reshape(points.shape[:-1])
+    distance: Floats = polyline_distance(points, ring) * np.where(inside, -1, 1)
     return distance

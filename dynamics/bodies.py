@@ -1,6 +1,6 @@
 """Objects as the flat arrays of rounded shapes that the contact sweep reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class Bodies(NamedTuple):
     """(B, 2): the inverses of the table's resistance to sliding and to turning."""
     keep: Floats
     """Where positive, the body is a fence: a stroke ends before anything comes this near to it."""
+    owner: Ints
+    """The index of each body's object; -1 for the tool."""
     rope: Ints
     """Which rope a node belongs to, or -1."""
     physics: Floats
@@ -68,13 +70,13 @@ def _gyration_squared(polygon: Floats) -> float:
     return float((weight * (here**2 + here * after + after**2).sum(axis=1)).sum() / (6 * weight.sum() + 1e-18))
 
 
-def _rows(thing: SceneObject, physics: Physics) -> tuple[Floats, Floats]:
+def _rows(thing: SceneObject) -> tuple[Floats, Floats]:
     """An object's core vertices and, for each of its bodies: vertex count, centre, radius, bound and mobility."""
     points = thing.points
     if thing.is_polygon:
         centre = centroid(points)
         sliding = 1 / max(abs(signed_area(points)) * max(thing.height, 0.005), 1e-8)
-        turning = sliding / max(_gyration_squared(points) * physics.gyration**2, 1e-6)
+        turning = sliding / max(_gyration_squared(points), 1e-6)
         bound = np.linalg.norm(points - centre, axis=1).max()
         core, skin = (_shrunk(points), SKIN) if thing.movable else (points, 0.0)
         return core, np.array([[len(points), *centre, skin, bound, sliding, turning]])
@@ -86,20 +88,13 @@ def _rows(thing: SceneObject, physics: Physics) -> tuple[Floats, Floats]:
     return points, rows
 
 
-def build_bodies(
-    movable: Sequence[SceneObject],
-    fixed: Sequence[SceneObject],
-    tool: Tool,
-    physics: Mapping[str, Physics],
-    keep: Mapping[str, float],
-) -> Bodies:
-    """`physics` is by kind. `keep` gives, by id, the distance to keep from an object; every fixed one needs one."""
+def build_bodies(movable: Sequence[SceneObject], fixed: Sequence[SceneObject], tool: Tool) -> Bodies:
+    """The geometry alone: `dressed` adds physics and fences."""
     things = [*movable, *fixed]
-    constants = [physics.get(thing.kind, Physics()) for thing in things]
-    parts = [_rows(thing, own) for thing, own in zip(things, constants, strict=True)]
+    parts = [_rows(thing) for thing in things]
     ends = 2 if tool.half_width else 1
     rows = np.concatenate([[[ends, 0, 0, tool.radius, tool.half_width + tool.radius, 0, 0]], *(r for _, r in parts)])
-    counts = [1, *(len(r) for _, r in parts)]
+    owner = np.repeat(np.arange(-1, len(things)), [1, *(len(r) for _, r in parts)])
     return Bodies(
         first=np.concatenate([[0], rows[:, 0].cumsum()]).astype(np.int64),
         core=np.concatenate([np.zeros((ends, 2)), *(core for core, _ in parts)]),
@@ -107,8 +102,16 @@ def build_bodies(
         radius=rows[:, 3].copy(),
         bound=rows[:, 4].copy(),
         mobility=rows[:, 5:7].copy(),
-        keep=np.repeat([0.0, *(keep.get(thing.id, 0.0) for thing in things)], counts),
-        rope=np.repeat([-1, *(i if thing.kind == "rope" else -1 for i, thing in enumerate(things))], counts),
-        physics=np.repeat(np.array([Physics(), *constants], float), counts, axis=0),
+        keep=np.zeros(len(rows)),
+        owner=owner,
+        rope=np.where(np.array([*(thing.kind == "rope" for thing in things), False])[owner], owner, -1),
+        physics=np.zeros((len(rows), len(Physics()))),
         points=np.concatenate([np.zeros((0, 2)), *(thing.points for thing in movable)]),
     )
+
+
+def dressed(bodies: Bodies, physics: Sequence[Physics], keep: Sequence[float]) -> Bodies:
+    """With each object's constants, and the distance to keep from it; every fixed object needs one."""
+    constants = np.array([*physics, Physics()], float)[bodies.owner]
+    mobility = bodies.mobility / np.column_stack([np.ones(len(constants)), constants[:, 2] ** 2])
+    return bodies._replace(physics=constants, mobility=mobility, keep=np.array([*keep, 0.0])[bodies.owner])

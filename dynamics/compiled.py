@@ -14,5 +14,5 @@ def compiled(function: F) -> F:
 
 
 def kernel(function: F) -> F:
-    """For a function that allocates nothing. Inlined, with no reference counts, its many arrays cost nothing to pass."""
+    """For a function that allocates nothing. Inlined, with no reference counts, its arrays cost nothing to pass."""
     return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))

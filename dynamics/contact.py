@@ -7,12 +7,13 @@ piece is the ellipsoidal limit surface of planar sliding.
 import math
 from typing import NamedTuple
 
-from keyplan.core.arrays import Floats
+from keyplan.core.arrays import Floats, Ints
 from keyplan.dynamics.bodies import Bodies
 from keyplan.dynamics.compiled import kernel
 
-RELAXATION = 0.65
-"""A piece's contact is resolved only partly in each pass, so that the order of its corners hardly matters."""
+MARGIN = 0.003
+"""Shapes this near may touch within one step."""
+NX, NY, A_NORMAL, A_TANGENT, B_NORMAL, B_TANGENT, GAP, FRICTION, NORMAL, TANGENT, PER_NORMAL, PER_TANGENT = range(12)
 
 
 class Motion(NamedTuple):
@@ -23,6 +24,14 @@ class Motion(NamedTuple):
     """(B, 3): the centre, and the angle turned since the stroke began."""
     delta: Floats
     """(B, 3): the change of pose within this step."""
+
+
+class Contacts(NamedTuple):
+    """One step's contacts, each a vertex of body a against body b, linearised where the step begins."""
+
+    bodies: Ints
+    rows: Floats
+    """By the column names above: b's normal; the lever arms; the gap; the impulses so far; and those per metre."""
 
 
 @kernel
@@ -57,86 +66,92 @@ def gap(bodies: Bodies, vertices: Floats, a: int, b: int) -> float:
 
 
 @kernel
-def shift(bodies: Bodies, motion: Motion, body: int, dx: float, dy: float, turn: float) -> None:
+def commit(bodies: Bodies, motion: Motion, body: int) -> None:
+    """Move a body by its `delta`."""
     vertices, pose, delta = motion
-    x, y, cos = pose[body, 0], pose[body, 1], 1 - turn * turn / 2
+    x, y, dx, dy, turn = pose[body, 0], pose[body, 1], delta[body, 0], delta[body, 1], delta[body, 2]
+    cos, sin = 1 - turn * turn / 2, turn - turn**3 / 6
     for i in range(bodies.first[body], bodies.first[body + 1]):
         rx, ry = vertices[i, 0] - x, vertices[i, 1] - y
-        vertices[i, 0] = x + dx + cos * rx - turn * ry
-        vertices[i, 1] = y + dy + turn * rx + cos * ry
-    for axis, change in enumerate((dx, dy, turn)):
-        pose[body, axis] += change
-        delta[body, axis] += change
+        vertices[i, 0], vertices[i, 1] = x + dx + cos * rx - sin * ry, y + dy + sin * rx + cos * ry
+    for axis in range(3):
+        pose[body, axis] += delta[body, axis]
 
 
 @kernel
-def _press_vertices(bodies: Bodies, motion: Motion, a: int, b: int, friction: float) -> float:
-    """Drive each vertex of `a` out of `b`, and undo as much of their slip in this step as Coulomb's cone allows.
-
-    Returns the deepest overlap.
-    """
+def add_contacts(bodies: Bodies, motion: Motion, a: int, b: int, contacts: Contacts, count: int) -> int:
+    """List a's vertices that are near b, from row `count` on, and give the new count. The tool has moved already."""
     vertices, pose, delta = motion
-    slide_a, turn_a, slide_b, turn_b = (
-        bodies.mobility[a, 0],
-        bodies.mobility[a, 1],
-        bodies.mobility[b, 0],
-        bodies.mobility[b, 1],
-    )
-    reach, deepest = bodies.radius[a] + bodies.radius[b], 0.0
+    mobility, radius = bodies.mobility, bodies.radius[a]
     for i in range(bodies.first[a], bodies.first[a + 1]):
         x, y = vertices[i, 0], vertices[i, 1]
-        if (x - pose[b, 0]) ** 2 + (y - pose[b, 1]) ** 2 > (bodies.bound[b] + bodies.radius[a]) ** 2:
+        if (x - pose[b, 0]) ** 2 + (y - pose[b, 1]) ** 2 > (bodies.bound[b] + radius + MARGIN) ** 2:
             continue
         distance, nx, ny = nearest(vertices, bodies.first[b], bodies.first[b + 1], x, y)
-        if distance >= reach:
+        clear = max(distance - radius - bodies.radius[b], -MARGIN)
+        if clear > MARGIN or count == len(contacts.rows):
             continue
-        x, y = x - nx * bodies.radius[a], y - ny * bodies.radius[a]
+        x, y = x - nx * radius, y - ny * radius
         ax, ay, bx, by = x - pose[a, 0], y - pose[a, 1], x - pose[b, 0], y - pose[b, 1]
         an, at, bn, bt = ax * ny - ay * nx, ax * nx + ay * ny, bx * ny - by * nx, bx * nx + by * ny
-        nn = slide_a + slide_b + turn_a * an * an + turn_b * bn * bn
-        tt = slide_a + slide_b + turn_a * at * at + turn_b * bt * bt
-        nt = turn_a * an * at + turn_b * bn * bt
-        depth = min(reach - distance, 0.003) * (RELAXATION if turn_a + turn_b > 0 else 1.0)
-        deepest = max(deepest, depth)
-        slip = (delta[a, 1] - delta[b, 1]) * nx - (delta[a, 0] - delta[b, 0]) * ny + delta[a, 2] * at - delta[b, 2] * bt
-        ratio = (-slip * nn - nt * depth) / max(depth * tt + nt * slip, 1e-9)
-        ratio = min(max(ratio, -friction), friction)
-        normal = depth / max(nn + nt * ratio, 0.3 * nn)
-        tangent = ratio * normal
-        fx, fy = normal * nx - tangent * ny, normal * ny + tangent * nx
-        if slide_a > 0:
-            shift(bodies, motion, a, slide_a * fx, slide_a * fy, turn_a * (normal * an + tangent * at))
-        if slide_b > 0:
-            shift(bodies, motion, b, -slide_b * fx, -slide_b * fy, -turn_b * (normal * bn + tangent * bt))
-    return deepest
+        clear -= (delta[a, 0] - delta[b, 0]) * nx + (delta[a, 1] - delta[b, 1]) * ny
+        friction = bodies.physics[a + b, 0] if a == 0 or b == 0 else bodies.physics[b, 1]
+        sliding = mobility[a, 0] + mobility[b, 0]
+        per_normal = 1 / (sliding + mobility[a, 1] * an * an + mobility[b, 1] * bn * bn)
+        per_tangent = 1 / (sliding + mobility[a, 1] * at * at + mobility[b, 1] * bt * bt)
+        for column, value in enumerate((nx, ny, an, at, bn, bt, clear, friction, 0.0, 0.0, per_normal, per_tangent)):
+            contacts.rows[count, column] = value
+        contacts.bodies[count, 0], contacts.bodies[count, 1] = a, b
+        count += 1
+    return count
 
 
 @kernel
-def press(bodies: Bodies, motion: Motion, a: int, b: int) -> float:
-    """Resolve the contact between any two bodies; of the two, only `a` may be the tool."""
-    friction = bodies.physics[b, 0 if a == 0 else 1]
-    a_is_disc, b_is_disc = bodies.first[a + 1] - bodies.first[a] == 1, bodies.first[b + 1] - bodies.first[b] == 1
-    depth = _press_vertices(bodies, motion, b, a, friction) if not a_is_disc or b_is_disc else 0.0
-    return depth if b_is_disc else max(depth, _press_vertices(bodies, motion, a, b, friction))
+def _apply(bodies: Bodies, delta: Floats, body: int, fx: float, fy: float, torque: float) -> None:
+    delta[body, 0] += bodies.mobility[body, 0] * fx
+    delta[body, 1] += bodies.mobility[body, 0] * fy
+    delta[body, 2] += bodies.mobility[body, 1] * torque
+
+
+@kernel
+def press(bodies: Bodies, delta: Floats, contacts: Contacts, c: int) -> float:
+    """One projected Gauss-Seidel update: no overlap, and no slip within Coulomb's cone. Gives the metres corrected."""
+    rows, a, b = contacts.rows, contacts.bodies[c, 0], contacts.bodies[c, 1]
+    nx, ny, an, at, bn, bt = rows[c, 0], rows[c, 1], rows[c, 2], rows[c, 3], rows[c, 4], rows[c, 5]
+    dx, dy = delta[a, 0] - delta[b, 0], delta[a, 1] - delta[b, 1]
+    clear = rows[c, GAP] + dx * nx + dy * ny + delta[a, 2] * an - delta[b, 2] * bn
+    if clear >= 0 and rows[c, NORMAL] == 0:
+        return 0.0
+    normal = max(-clear * rows[c, PER_NORMAL], -rows[c, NORMAL])
+    rows[c, NORMAL] += normal
+    turn_a, turn_b = (
+        delta[a, 2] + bodies.mobility[a, 1] * normal * an,
+        delta[b, 2] - bodies.mobility[b, 1] * normal * bn,
+    )
+    slip, limit = dy * nx - dx * ny + turn_a * at - turn_b * bt, rows[c, FRICTION] * rows[c, NORMAL]
+    tangent = min(max(rows[c, TANGENT] - slip * rows[c, PER_TANGENT], -limit), limit) - rows[c, TANGENT]
+    rows[c, TANGENT] += tangent
+    fx, fy = normal * nx - tangent * ny, normal * ny + tangent * nx
+    _apply(bodies, delta, a, fx, fy, normal * an + tangent * at)
+    _apply(bodies, delta, b, -fx, -fy, -normal * bn - tangent * bt)
+    return float(max(abs(normal) / rows[c, PER_NORMAL], abs(tangent) / rows[c, PER_TANGENT]))
 
 
 @kernel
 def press_discs(bodies: Bodies, motion: Motion, rear: int, front: int, reach: float) -> None:
     """Two discs keep `reach` apart; `rear` is the one nearer the tool."""
-    vertices, pose, delta = motion
-    nx, ny = pose[front, 0] - pose[rear, 0], pose[front, 1] - pose[rear, 1]
+    pose, delta = motion.pose, motion.delta
+    dx, dy = delta[front, 0] - delta[rear, 0], delta[front, 1] - delta[rear, 1]
+    nx, ny = pose[front, 0] - pose[rear, 0] + dx, pose[front, 1] - pose[rear, 1] + dy
     if nx * nx + ny * ny >= reach * reach:
         return
     distance = math.sqrt(nx * nx + ny * ny) + 1e-12
     nx, ny, depth = nx / distance, ny / distance, reach - distance
-    slip = (delta[front, 1] - delta[rear, 1]) * nx - (delta[front, 0] - delta[rear, 0]) * ny
     limit = bodies.physics[front, 1] * depth
-    grip = min(max(-slip, -limit), limit)
+    grip = min(max(dx * ny - dy * nx, -limit), limit)
     share = bodies.mobility[front, 0] / (
         bodies.mobility[front, 0] + bodies.physics[front, 6] * bodies.mobility[rear, 0]
     )
     for body, part in ((front, share), (rear, share - 1)):
-        for axis, change in enumerate((part * (depth * nx - grip * ny), part * (depth * ny + grip * nx))):
-            pose[body, axis] += change
-            delta[body, axis] += change
-            vertices[bodies.first[body], axis] += change
+        delta[body, 0] += part * (depth * nx - grip * ny)
+        delta[body, 1] += part * (depth * ny + grip * nx)

@@ -12,7 +12,7 @@ from keyplan.core.arrays import Floats, Ints
 from keyplan.core.polygons import cross
 from keyplan.core.scene import SceneObject
 from keyplan.core.setup import Tool, Workspace
-from keyplan.dynamics.bodies import SKIN, Bodies, build_bodies
+from keyplan.dynamics.bodies import SKIN, Bodies, Physics, build_bodies, dressed
 from keyplan.dynamics.graphs import Graphs, build_graphs
 from keyplan.dynamics.materials import Material
 from keyplan.dynamics.models import Models
@@ -70,11 +70,18 @@ class Predictor:
     fixed: Sequence[SceneObject] = ()
     keep: Mapping[str, float] = field(default_factory=dict)
     workspace: Workspace | None = None
+    twin: "Predictor | None" = None
+    """One with the same table, tool and fixed objects, whose geometry need not be worked out again."""
+
+    @cached_property
+    def _geometry(self) -> Bodies:
+        return self.twin._geometry if self.twin else build_bodies(self.table.objects, self.fixed, self.tool)
 
     @cached_property
     def _bodies(self) -> Bodies:
-        physics = {kind: model.physics for kind, model in self.models.items()}
-        return build_bodies(self.table.objects, self.fixed, self.tool, physics, self.keep)
+        things = [*self.table.objects, *self.fixed]
+        physics = [self.models[thing.kind].physics if thing.kind in self.models else Physics() for thing in things]
+        return dressed(self._geometry, physics, [self.keep.get(thing.id, 0.0) for thing in things])
 
     @cached_property
     def _face(self) -> tuple[Bodies, float]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from keyplan.core.arrays import Floats
 from keyplan.dynamics.bodies import Bodies
 from keyplan.dynamics.compiled import kernel
-from keyplan.dynamics.contact import Motion, nearest, shift
+from keyplan.dynamics.contact import Motion, commit, nearest
 
 STRETCH = 2e5
 CONTACT = 2e5
@@ -166,5 +166,6 @@ def step_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: i
             nodes[i, TENSION] = max(STRETCH * (length + growth - nodes[i, REST_LENGTH]), 0.0)
         speed = math.sqrt(move[at] ** 2 + move[at + 1] ** 2) / step
         if speed > CREEP or nodes[i, SPEED] > CREEP:
-            shift(bodies, motion, i, move[at], move[at + 1], 0.0)
+            motion.delta[i, 0], motion.delta[i, 1] = move[at], move[at + 1]
+            commit(bodies, motion, i)
         nodes[i, SPEED] = speed

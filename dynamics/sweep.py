@@ -11,13 +11,13 @@ import numpy as np
 from keyplan.core.arrays import Floats, Ints
 from keyplan.dynamics.bodies import Bodies
 from keyplan.dynamics.compiled import compiled, kernel
-from keyplan.dynamics.contact import Motion, gap, press, press_discs, shift
+from keyplan.dynamics.contact import Contacts, Motion, add_contacts, commit, gap, press, press_discs
 from keyplan.dynamics.rope import RopeWork, rest_rope, step_rope
 
 STOP = 0.01
 """Metres between the states that a sweep records."""
 STEPS_PER_STOP = 4
-PASSES = 24
+PASSES = 40
 GRAIN_PASSES = 3
 DRIFT = 0.15
 """Predictions drift, so a body that has been pushed this many metres keeps twice as far from a fence."""
@@ -171,6 +171,7 @@ def sweep(bodies: Bodies, strokes: Floats, limits: Floats, every_stop: bool) -> 
     work = RopeWork(
         np.zeros((count, 6)), np.empty((2 * count + 6, 6)), np.empty(2 * count + 6), np.empty((3 * count, 5))
     )
+    contacts = Contacts(np.empty((8 * len(bodies.core), 2), np.int64), np.empty((8 * len(bodies.core), 12)))
     fences, free = np.flatnonzero(bodies.keep > 0), np.flatnonzero(bodies.keep <= 0)[1:]
     cuts = np.append(np.flatnonzero(bodies.rope[1:] != bodies.rope[:-1]) + 1, count)
     ropes = [(cuts[i], cuts[i + 1]) for i in range(len(cuts) - 1) if bodies.rope[cuts[i]] >= 0]
@@ -183,9 +184,7 @@ def sweep(bodies: Bodies, strokes: Floats, limits: Floats, every_stop: bool) -> 
         order, moved = free.copy(), False
         for tick in range(1, stops[s] * STEPS_PER_STOP + 1):
             near = _find_pairs(bodies, motion, heading, order, rear, pairs, reach)
-            motion.delta.fill(0.0)  # numba drops an assignment to `motion.delta[:]` here as dead code
-            shift(bodies, motion, 0, step * math.cos(heading), step * math.sin(heading), 0.0)
-            _settle(bodies, motion, pairs[:near], reach)
+            _advance(bodies, motion, step * math.cos(heading), step * math.sin(heading), pairs[:near], reach, contacts)
             for first, end in ropes:
                 if bodies.keep[first] <= 0:
                     step_rope(bodies, motion, work, first, end, _any_moved(motion, first, end))
@@ -208,17 +207,33 @@ def _any_moved(motion: Motion, first: int, end: int) -> bool:
 
 
 @kernel
-def _settle(bodies: Bodies, motion: Motion, pairs: Ints, reach: Floats) -> None:
-    """Resolve the contacts in turn: those between grains a few times, and those of pieces until none is deep."""
+def _advance(
+    bodies: Bodies, motion: Motion, dx: float, dy: float, pairs: Ints, reach: Floats, contacts: Contacts
+) -> None:
+    """Move the tool one step, and all that it pushes. Contacts between grains, which are many, get few passes."""
+    delta, count, discs = motion.delta, 0, 0
+    for body in range(len(delta)):
+        delta[body, 0] = delta[body, 1] = delta[body, 2] = 0.0
+    delta[0, 0], delta[0, 1] = dx, dy
+    commit(bodies, motion, 0)
+    for p in range(len(pairs)):
+        a, b = pairs[p, 0], pairs[p, 1]
+        a_is_disc, b_is_disc = bodies.first[a + 1] - bodies.first[a] == 1, bodies.first[b + 1] - bodies.first[b] == 1
+        discs += reach[p] > 0
+        if reach[p] == 0 and (b_is_disc or not a_is_disc):
+            count = add_contacts(bodies, motion, b, a, contacts, count)
+        if reach[p] == 0 and not b_is_disc:
+            count = add_contacts(bodies, motion, a, b, contacts, count)
     for done in range(PASSES):
-        deepest = 0.0
-        for p in range(len(pairs)):
-            a, b = pairs[p, 0], pairs[p, 1]
-            if reach[p] > 0:
-                if done < GRAIN_PASSES:
-                    press_discs(bodies, motion, a, b, reach[p])
-                    deepest = math.inf
-            elif done <= GRAIN_PASSES or bodies.mobility[a, 1] + bodies.mobility[b, 1] > 0:
-                deepest = max(deepest, press(bodies, motion, a, b))
-        if deepest < 3e-5:
+        corrected = 0.0
+        for c in range(count):
+            corrected = max(corrected, press(bodies, delta, contacts, c))
+        if discs and done < GRAIN_PASSES:
+            for p in range(len(pairs)):
+                if reach[p] > 0:
+                    press_discs(bodies, motion, pairs[p, 0], pairs[p, 1], reach[p])
+        elif corrected < 1e-5:
             break
+    for body in range(1, len(delta)):
+        if _any_moved(motion, body, body + 1):
+            commit(bodies, motion, body)

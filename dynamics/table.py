@@ -7,8 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from keyplan.core.arrays import Floats, Ints
-from keyplan.core.polygons import centroid
+from keyplan.core.polygons import cross
 from keyplan.core.scene import SceneObject
+
+
+def centre_blend(thing: SceneObject) -> Floats:
+    """Weights over an object's points that give its centre, wherever it moves."""
+    if not thing.is_polygon:
+        return np.full(len(thing.points), 1 / len(thing.points))
+    here, count = thing.points - thing.points.mean(axis=0), len(thing.points)
+    fans = cross(here, here[np.arange(1, count + 1) % count])
+    blend: Floats = (fans + fans[np.arange(count) - 1]) / (3 * fans.sum() + 1e-18) + 1 / (3 * count)
+    return blend
 
 
 @dataclass(frozen=True)
@@ -40,8 +50,12 @@ class Table:
         return states[..., self.spans[object_id], :]
 
     def centre(self, object_id: str, states: Floats) -> Floats:
-        points = self.of(object_id, states)
-        return centroid(points) if self.by_id[object_id].is_polygon else points.mean(axis=-2)
+        centre: Floats = self._centre_blends[object_id] @ self.of(object_id, states)
+        return centre
+
+    @cached_property
+    def _centre_blends(self) -> dict[str, Floats]:
+        return {thing.id: centre_blend(thing) for thing in self.objects}
 
     def indices(self, ids: Iterable[str]) -> Ints:
         return np.array([i for name in ids for i in range(self.spans[name].start, self.spans[name].stop)], np.int64)

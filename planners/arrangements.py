@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import isotonic_regression, linear_sum_assignment
+from scipy.spatial import HalfspaceIntersection
 
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, resample, signed_distance
@@ -82,13 +83,13 @@ def spanned(pile: SceneObject, targets: Floats) -> Area:
     return Area(hull, max(min(room(pile) / PACKING / around, gathered_radius([pile])), 0.015), filled=True)
 
 
-def apart(groups: Sequence[Sequence[SceneObject]], scene: Scene) -> list[Area]:
-    """A disc for each group, as near to where it lies as keeps it well clear of the others."""
+def apart(groups: Sequence[Sequence[SceneObject]], scene: Scene) -> list[tuple[Area, Area]]:
+    """For each group: a disc for its centres, near to where it lies, and its own side of the table for all of it."""
     sizes = np.array([max(reach(t) if t.is_polygon else t.radius for t in group) for group in groups])
-    radii = np.array([gathered_radius(group, 0.45) for group in groups])
-    needed = (radii + 1.5 * sizes + 0.01)[:, None] + (radii + 1.5 * sizes + 0.01)
+    radii = np.array([gathered_radius(group, 0.4) for group in groups])
+    needed = (radii + sizes + 0.02)[:, None] + (radii + sizes + 0.02)
     low, high = scene.view.workspace.low, scene.view.workspace.high
-    edge = np.minimum((radii + sizes + 0.02)[:, None], (high - low) / 2)
+    edge = np.minimum((radii + sizes)[:, None], (high - low) * 0.28)
     centres = np.array([np.mean([thing.position for thing in group], axis=0) for group in groups])
     centres += 1e-3 * np.arange(len(groups))[:, None] * (high - low) ** 2
     for _ in range(200):
@@ -96,4 +97,16 @@ def apart(groups: Sequence[Sequence[SceneObject]], scene: Scene) -> list[Area]:
         short = np.maximum(needed - lengths(away), 0)
         centres += (0.3 * away * (short / (lengths(away) + 1e-9))[..., None]).sum(axis=1)
         centres = np.clip(centres, low + edge, high - edge)
-    return [Area(centre[None], float(radius)) for centre, radius in zip(centres, radii, strict=True)]
+    centres += 1e-4 * np.arange(len(groups))[:, None]
+    return [(Area(centres[n, None], float(radii[n])), _own_side(centres, n, radii)) for n in range(len(groups))]
+
+
+def _own_side(centres: Floats, own: int, radii: Floats) -> Area:
+    """What lies round one centre and at least GAP short of the border with each of the others."""
+    others = np.arange(len(centres)) != own
+    away = centres[others] - centres[own]
+    borders = lengths(away) * radii[own] / (radii[own] + radii[others])
+    normals = np.vstack([away / lengths(away)[:, None], np.eye(2), -np.eye(2)])
+    offsets = np.concatenate([np.maximum(borders - GAP, borders / 2), np.full(4, 3 * radii[own] + 0.05)])
+    corners = HalfspaceIntersection(np.column_stack([normals, -offsets]), np.zeros(2)).intersections
+    return Area(centres[own] + corners[np.argsort(np.arctan2(corners[:, 1], corners[:, 0]))], filled=True)

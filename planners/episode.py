@@ -59,6 +59,7 @@ class EpisodeStep:
     frame: Frame
     watch: Stopwatch
     exchange: Exchange | None = None
+    objective: Objective | None = None
     choice: Choice | None = None
 
     def run(self, state: EpisodeState | None) -> tuple[StepRecord, EpisodeState | None]:
@@ -168,6 +169,7 @@ class EpisodeStep:
     def _push(self, state: EpisodeState, objective: Objective) -> bool:
         with self.watch.stage("planning", "plan"):
             refuse_impossible(objective, state.scene)
+            self.objective = objective
             state.headway = state.headway.after(objective)
             if not state.headway.stalled:
                 self.choice = next_push(*self._search(state, objective), self.watch.pause)
@@ -191,7 +193,9 @@ class EpisodeStep:
             specification=state.specification,
             exchange=self.exchange,
             pursuit=pursuit,
-            targets=stage_targets(pursuit, pursuit.objective(scene), scene) if self.choice else [],
+            targets=stage_targets(pursuit, self.objective, scene, self.objective)
+            if self.choice and self.objective
+            else [],
             tool=self._tool,
             strokes=[self.choice.stroke] if self.choice else [],
             predicted=after,

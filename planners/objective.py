@@ -85,7 +85,7 @@ class Objective:
         forbidden, crowd = ([a for t in things for a in footprints(t)] for things in (self.forbidden, self.bystanders))
         terrain, routes, goal = Terrain(self.workspace, forbidden, crowd), {}, self.destinations()
         for aim in self.unmet:
-            if not aim.fixed:
+            if not aim.fixed or aim.object in routes:
                 continue
             thing, destination = self.table.by_id[aim.object], self.table.centre(aim.object, goal)
             if isinstance(aim, Within):
@@ -111,6 +111,12 @@ class Objective:
                 fade = np.minimum(short / 0.02, 1)
                 total += weight * (detours * (fade if fade.shape == detours.shape else fade.max(1)[:, None])).mean(1)
         return total
+
+    @cached_property
+    def shortfall(self) -> float:
+        """The part of the present distance that lies beyond tolerance."""
+        excesses = [aim.excess(self.table, self.table.points[None]) for aim in self.unmet]
+        return sum(float(np.where(e.metres[0] > 0, e.metres[0] + FINISH, 0) @ e.weights) for e in excesses)
 
     def cost(self, states: Floats, disturbance: float) -> Floats:
         """The distance, plus prices on nearing the edge and, weighted by `disturbance`, on moving bystanders."""

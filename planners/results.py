@@ -52,10 +52,15 @@ def push_result(view: View, stroke: Floats) -> Push:
     )
 
 
-def stage_targets(pursuit: Pursuit, objective: Objective, scene: Scene) -> list[TargetResult]:
-    """The paper's form as it was written. Otherwise each mover's centre, and its keypoints if it turns or reshapes."""
+def stage_targets(pursuit: Pursuit, objective: Objective, scene: Scene, last: Objective) -> list[TargetResult]:
+    """The paper's form as it was written. Otherwise each mover's centre, and its keypoints if it turns or reshapes.
+
+    Where the goal leaves the place open, as "straighten" does, `last` gives it: the objective after the pushes.
+    """
     keypoints = {point.label: point for point in (*pursuit.origin.keypoints, *scene.keypoints)}
     reference, goal = pursuit.reference(scene), objective.destinations()
+    open_ended = objective.table.indices({aim.object for aim in objective.aims if not aim.fixed})
+    goal[open_ended] = last.destinations()[open_ended]
     arrows = [
         (keypoints[clause.keypoint].object, keypoints[clause.keypoint].position, locate(clause.to, reference))
         for clause in pursuit.clauses

@@ -62,14 +62,14 @@ class Search:
     view: View
     effort: Effort = EFFORTS[0]
 
-    def _predictor(self, models: Models, caution: float) -> Predictor:
+    def _predictor(self, models: Models, caution: float, twin: Predictor | None = None) -> Predictor:
         objective, area = self.objective, self.view.workspace
         keep = {thing.id: KEEP_FORBIDDEN * caution for thing in objective.forbidden}
         if self.effort.disturbance is None:
             keep |= {thing.id: KEEP_BYSTANDER * caution for thing in objective.bystanders}
         (x0, y0), (x1, y1) = area.low + INSET * (2 * caution - 1), area.high - INSET * (2 * caution - 1)
         fixed = [thing for thing in objective.forbidden if not thing.movable]
-        return Predictor(models, objective.table, self.tool, fixed, keep, Workspace(x=(x0, x1), y=(y0, y1)))
+        return Predictor(models, objective.table, self.tool, fixed, keep, Workspace(x=(x0, x1), y=(y0, y1)), twin)
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -128,7 +128,7 @@ class Search:
         for number, models in enumerate(variants(self.models)):
             aside = strokes.copy()
             aside[:, :2] += MISPLACED * (-1) ** number * directions(strokes)[:, ::-1] * [-1, 1]
-            outcomes.append(self._predictor(models, 0.5).predict(aside))
+            outcomes.append(self._predictor(models, 0.5, self.predictor).predict(aside))
         safe = np.all([self._compliant(outcome) for outcome in outcomes], axis=0)
         costs = np.mean([self.cost(outcome[safe]) for outcome in outcomes], axis=0) + TRAVEL * strokes[safe, 3]
         gains = self.cost(self.objective.table.points[None])[0] - costs
@@ -154,8 +154,8 @@ def next_push(
 ) -> Choice | None:
     """The push to make now, or None if none that is safe helps. `pause` is called between searches."""
     objective, best = search.objective, list[Choice]()
-    left = float(objective.distance(objective.table.points[None])[0])
-    good = min(0.08 * left, 0.015)
+    left = objective.shortfall
+    good = min(0.1 * left, 0.01)
     for effort in efforts:
         if effort.disturbance is not None and not objective.bystanders:
             break
@@ -164,6 +164,7 @@ def next_push(
         best = sorted(best + search.choices(rng)[:1], key=lambda choice: -choice.gain)
         if best and best[0].gain >= good:
             return best[0]
+        good *= 0.6
     best = sorted(best + _two_ahead(search, rng, pause), key=lambda choice: -choice.gain)
     return best[0] if best and best[0].gain > max(0.002 * left, 2e-4) else None
 

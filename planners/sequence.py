@@ -39,7 +39,7 @@ def plan_sequence(
     rng, strokes, targets = np.random.default_rng(seed), list[Floats](), list[TargetResult]()
     while not pursuit.finished:
         objective, headway = pursuit.objective(scene), Headway()
-        targets += stage_targets(pursuit, objective, scene)
+        first = objective, scene
         refuse_impossible(objective, scene)
         while not objective.holds(objective.table.points):
             headway = headway.after(objective)
@@ -58,5 +58,6 @@ def plan_sequence(
             strokes.append(choice.stroke)
             scene = moved_scene(scene, objective.table.at(choice.state))
             objective = pursuit.objective(scene)
+        targets += stage_targets(pursuit, *first, objective)
         pursuit = pursuit.next_stage(scene)
     return PushSequence(strokes, targets, scene)

@@ -11,6 +11,7 @@ from keyplan.core.arrays import Floats, Ints
 from keyplan.core.polygons import arc_length, resample, rotation
 from keyplan.core.scene import Scene, SceneObject
 from keyplan.dynamics.predictor import fit_rigid
+from keyplan.dynamics.table import centre_blend
 from keyplan.planners import arrangements
 from keyplan.planners.aims import Aim, Cover, Outside, Pins, Pose, Straight, Within, lengths
 from keyplan.planners.areas import Area, locate, region_interior, region_outline
@@ -101,9 +102,10 @@ class _Stage:
             case Along():
                 yield from self._along(clause)
             case Apart():
-                discs = arrangements.apart([[scene[name] for name in group] for group in clause.groups], scene)
-                for group, disc in zip(clause.groups, discs, strict=True):
+                areas = arrangements.apart([[scene[name] for name in group] for group in clause.groups], scene)
+                for group, (disc, side) in zip(clause.groups, areas, strict=True):
                     yield from (Within(name, disc, group) for name in group)
+                    yield from (Within(name, side, group, whole=True) for name in group)
             case Nearest():
                 self.centres.update(self._nearest(clause))
             case Beside():
@@ -208,9 +210,4 @@ class _Stage:
             elif under := next((t for t in staying if t.movable and lengths(t.position - spot) < 0.6 * reach(t)), None):
                 yield Within(first.id, Area(spot[None], reach(first) + reach(under) + 0.012), names)
             else:
-                yield Pins(first.id, _centre_blend(first), spot[None], self._tolerance(first))
-
-
-def _centre_blend(thing: SceneObject) -> Floats:
-    count = len(thing.points)
-    return _blend(thing, thing.position[None]) if thing.is_polygon else np.full((1, count), 1 / count)
+                yield Pins(first.id, centre_blend(first)[None], spot[None], self._tolerance(first))
