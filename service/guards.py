@@ -1,5 +1,6 @@
 """What every request must pass before a byte of its body is read: host, origin, key, size and room."""
 
+import asyncio
 import hmac
 import ipaddress
 from collections.abc import Awaitable, Callable
@@ -89,6 +90,20 @@ class Guards:
         self._app = app
         self._key = settings.api_key
         self._admit = admit
+        self._turn = asyncio.Lock()
+
+    async def _wait_turn(self) -> None:
+        """Requests about plans advance one at a time, so that no burst keeps the loop from robots and probes."""
+        async with self._turn:
+            await asyncio.sleep(0)
+
+    def _paced(self, receive: Receive) -> Receive:
+        async def in_turn() -> Message:
+            message = await receive()
+            await self._wait_turn()
+            return message
+
+        return in_turn
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -100,6 +115,9 @@ class Guards:
             if self._key is not None and scope["path"].startswith("/v1"):
                 _check_key(request.headers, self._key.get_secret_value())
             receive = _bounded(request.headers, receive)
+            if scope["path"].startswith("/v1/plans"):
+                await self._wait_turn()
+                receive = self._paced(receive)
             await self._admit(request)
         except InputError as error:
             return await problem(error)(scope, receive, send)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 
 T = TypeVar("T")
 
@@ -18,6 +18,7 @@ class Signals:
         self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
+        self._readers = CapacityLimiter(2)  # More threads would only take the interpreter from the event loop.
 
     def notify(self, topic: str) -> None:
         """Callable from any thread."""
@@ -43,7 +44,7 @@ class Signals:
         try:
             while True:
                 last = self._closed or loop.time() >= deadline
-                value = await to_thread.run_sync(read)
+                value = await to_thread.run_sync(read, limiter=self._readers)
                 if last or done(value):
                     return value
                 with suppress(TimeoutError):

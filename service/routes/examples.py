@@ -27,9 +27,6 @@ def _library(service: Service) -> Library:
 
 
 def _add(service: Service, new: NewExample) -> Example:
-    with importing:
-        from keyplan.planners.language.examples import add_example
-
     records = service.records
     plan, scene = records.plan(new.plan), records.state("plan", new.plan)
     if not (plan.result and plan.instruction and scene):
@@ -37,6 +34,9 @@ def _add(service: Service, new: NewExample) -> Example:
     upload = records.upload("plan", new.plan)
     frame = decode_frame(upload.image, upload.depth, records.request("plan", new.plan).setup)
     seen, specification = Scene.model_validate_json(scene), plan.result.specification
+    with importing:
+        from keyplan.planners.language.examples import add_example
+
     return add_example(service.settings.data_dir, frame, seen, plan.instruction, specification, new.name)
 
 

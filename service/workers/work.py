@@ -1,5 +1,6 @@
 """A unit of work and who does it. Both kinds of work can be pickled, so a worker may be in another process."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -76,6 +77,8 @@ class LocalWorker:
 
     def load(self) -> None:
         self._pipeline = self._loader()
+        # The libraries' many objects live for ever; a collection that walked them would stall every thread.
+        gc.freeze()
 
     def run(self, work: Work, progress: Progress) -> Outcome:
         return work(self._pipeline, progress)
