@@ -54,6 +54,14 @@ def step_preview(records: Records, episode_id: str, n: int) -> bytes:
     return encode(_draw(records, episode_id, request, records.step(episode_id, n)), "PNG")
 
 
+def _indexed(frame: Image.Image) -> Image.Image:
+    """A palette chosen by area alone loses the small objects' colours, and one chosen by spread bands the table."""
+    shares = ((Image.Quantize.MEDIANCUT, 48), (Image.Quantize.MAXCOVERAGE, 208))
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([value for method, n in shares for value in frame.quantize(n, method).getpalette() or ()])
+    return frame.quantize(palette=palette, dither=Image.Dither.NONE)
+
+
 def animation(records: Records, episode_id: str) -> bytes:
     """A GIF. A very long episode is thinned evenly, keeping its first and last steps."""
     episode = records.episode(episode_id)
@@ -63,6 +71,6 @@ def animation(records: Records, episode_id: str) -> bytes:
     for n in np.unique(np.linspace(0, len(episode.steps) - 1, MAX_ANIMATION_FRAMES).round().astype(int)):
         frame = _draw(records, episode_id, episode.request, episode.steps[n])
         frame.thumbnail((ANIMATION_SIDE, ANIMATION_SIDE))
-        frames.append(frame.resize(frames[0].size) if frames else frame)
+        frames.append(_indexed(frame.resize(frames[0].size) if frames else frame))
     durations = [FRAME_MS] * (len(frames) - 1) + [LAST_FRAME_MS]
     return encode(frames[0], "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

@@ -28,9 +28,9 @@ SEEDS = {
     "beans-into-square": 4,
     "cube-collection": 9,
     "rope-straightening": 18,
-    "t-movement": 30,
-    "avoid-cube": 36,
-    "granular-collection": 46,
+    "t-movement": 29,
+    "avoid-cube": 33,
+    "granular-collection": 44,
 }
 MAX_SIMULATIONS = 4
 PUSH_SECONDS = 1.0
@@ -84,7 +84,9 @@ def _carry_out(service: Service, rig: Rig, episode_id: str) -> None:
     key = service.settings.api_key
     try:
         with Client(service.url, key.get_secret_value() if key else None) as client, rig.camera, rig.arm:
-            Daemon(client, rig, on_step=lambda *_: time.sleep(PUSH_SECONDS)).carry_out(episode_id)
+            Daemon(client, rig, on_step=lambda step, _: time.sleep(PUSH_SECONDS if step.push else 0)).carry_out(
+                episode_id
+            )
     except KeyplanError as error:
         log.warning("The simulated robot of episode %s stopped: %s", episode_id, error)
     finally:

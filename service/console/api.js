@@ -29,7 +29,10 @@ function askForKey(wasWrong) {
 export async function call(path, { json, ...options } = {}) {
   for (;;) {
     const key = sessionStorage.getItem("key");
-    const headers = { ...(key && { Authorization: `Bearer ${key}` }), ...(json && { "Content-Type": "application/json" }) };
+    const headers = {
+      ...(key && { Authorization: `Bearer ${key}` }),
+      ...(json && { "Content-Type": "application/json" }),
+    };
     const body = json ? JSON.stringify(json) : options.body;
     const response = await fetch(path, { ...options, headers, body }).catch((error) => {
       if (error.name === "AbortError") throw error;
@@ -37,7 +40,11 @@ export async function call(path, { json, ...options } = {}) {
     });
     if (response.ok) return response;
     if (response.status !== 401) {
-      const unexplained = { code: "internal", detail: `The answer was HTTP ${response.status}.`, status: response.status };
+      const unexplained = {
+        code: "internal",
+        detail: `The answer was HTTP ${response.status}.`,
+        status: response.status,
+      };
       throw new Problem(await response.json().catch(() => unexplained));
     }
     if (key === sessionStorage.getItem("key")) await askForKey(Boolean(key));

@@ -8,7 +8,11 @@ let source = null;
 let samples = [];
 
 const absent = (error) => (error.status === 404 ? null : Promise.reject(error));
-const avoided = () => $("avoid").value.split("\n").map((line) => line.trim()).filter(Boolean);
+const avoided = () =>
+  $("avoid")
+    .value.split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 function choose(chosen, name) {
   source = chosen;
@@ -19,7 +23,7 @@ function choose(chosen, name) {
 
 function open(kind, id) {
   location.hash = `${kind}/${id}`;
-  $("work").scrollIntoView({ block: "nearest" });
+  if ($("work").offsetTop > $("compose").offsetTop) $("work").scrollIntoView();
 }
 
 /** Shows the chosen picture, before there is a plan for it. */
@@ -31,7 +35,10 @@ export async function showSource(signal) {
   signal.addEventListener("abort", () => URL.revokeObjectURL(url));
   // A browser cannot show every format that the server reads, and the server says what is wrong with the rest.
   const image = Object.assign(new Image(), { src: url });
-  const picture = await image.decode().then(() => ({ url, size: [image.naturalWidth, image.naturalHeight] }), () => BLANK);
+  const picture = await image.decode().then(
+    () => ({ url, size: [image.naturalWidth, image.naturalHeight] }),
+    () => BLANK,
+  );
   if (!signal.aborted) showPanes({ picture });
 }
 
@@ -80,7 +87,12 @@ export async function submitPlan(goal) {
   const from = source;
   const { image, depth, setup } = await from.files();
   const width = $("width").value && JSON.stringify({ image_width_m: $("width").valueAsNumber });
-  const fields = { ...goal, image, depth: $("depth").files[0] ?? depth, setup: $("setup").files[0] ?? (width || setup) };
+  const fields = {
+    ...goal,
+    image,
+    depth: $("depth").files[0] ?? depth,
+    setup: $("setup").files[0] ?? (width || setup),
+  };
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
   for (const phrase of avoided()) body.append("avoid", phrase);

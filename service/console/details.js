@@ -6,7 +6,13 @@ import { centimetres, distance, objectName } from "./words.js";
 
 const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
 const row = (tag, text, note) =>
-  html("li", {}, html("span", { class: "tag" }, tag), html("span", { class: "grow" }, text), html("span", { class: "quiet" }, note));
+  html(
+    "li",
+    {},
+    html("span", { class: "tag" }, tag),
+    html("span", { class: "grow" }, text),
+    html("span", { class: "quiet" }, note),
+  );
 const point = (values, digits) => `(${values.map((value) => value.toFixed(digits)).join(", ")})`;
 
 function pushRow({ start, end, start_pixel, end_pixel }, number) {
@@ -29,11 +35,20 @@ function exampleRow(name, signal) {
 }
 
 function exchangeSection({ prompt, reply, examples }, signal) {
-  const exchange = [["Prompt", prompt], ["Reply", reply]].filter(([, text]) => text);
+  const exchange = [
+    ["Prompt", prompt],
+    ["Reply", reply],
+  ].filter(([, text]) => text);
   return section(
     "Retrieved examples",
-    html("ul", {}, examples.map((name) => exampleRow(name, signal))),
-    exchange.map(([title, text]) => html("details", {}, html("summary", {}, title), html("pre", { tabindex: 0 }, text))),
+    html(
+      "ul",
+      {},
+      examples.map((name) => exampleRow(name, signal)),
+    ),
+    exchange.map(([title, text]) =>
+      html("details", {}, html("summary", {}, title), html("pre", { tabindex: 0 }, text)),
+    ),
   );
 }
 
@@ -48,9 +63,28 @@ export function showDetails(result, actions, signal, firstPush = 1) {
   });
   const { objects, avoided, pushes, tool, specification, interpreter, exchange } = result;
   const sections = [
-    section("Specification", html("pre", { tabindex: 0 }, specification), html("p", { class: "quiet" }, `Interpreter: ${interpreter}`)),
-    pushes.length && section(`Pushes with the ${tool.kind}`, html("ol", {}, pushes.map((push, i) => pushRow(push, firstPush + i)))),
-    section("In view", html("ul", {}, objects.map((it) => row(it.id, objectName(it), avoided.includes(it.id) && "avoided")))),
+    section(
+      "Specification",
+      html("pre", { tabindex: 0 }, specification),
+      html("p", { class: "quiet" }, `Interpreter: ${interpreter}`),
+    ),
+    pushes.length &&
+      section(
+        `Pushes with the ${tool.kind}`,
+        html(
+          "ol",
+          {},
+          pushes.map((push, i) => pushRow(push, firstPush + i)),
+        ),
+      ),
+    section(
+      "In view",
+      html(
+        "ul",
+        {},
+        objects.map((it) => row(it.id, objectName(it), avoided.includes(it.id) && "avoided")),
+      ),
+    ),
     exchange
       ? exchangeSection(exchange, signal)
       : section("Retrieved examples", html("p", { class: "quiet" }, "None: only a VLM is shown examples.")),

@@ -19,7 +19,8 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 /** Swaps in new children only if they differ, so that a refresh does not take the keyboard's focus away. */
 export function update(parent, children) {
-  const same = children.length === parent.children.length && children.every((c, i) => c.isEqualNode(parent.children[i]));
+  const same =
+    children.length === parent.children.length && children.every((c, i) => c.isEqualNode(parent.children[i]));
   if (!same) parent.replaceChildren(...children);
 }
 

@@ -8,7 +8,9 @@ import { centimetres, count, distance, goalOf, hasEnded } from "./words.js";
 
 /** How far the centres of the pushed objects ended from their predicted places. */
 function miss(predicted, observed) {
-  const misses = predicted.flatMap(({ id, position }) => observed.filter((it) => it.id === id).map((it) => distance(it.position, position)));
+  const misses = predicted.flatMap(({ id, position }) =>
+    observed.filter((it) => it.id === id).map((it) => distance(it.position, position)),
+  );
   return misses.length ? `: within ${centimetres(Math.max(...misses))} of the prediction` : "";
 }
 
@@ -16,7 +18,11 @@ function miss(predicted, observed) {
 async function panesOf(step, following, frame) {
   const now = await frame(step.step);
   if (!step.push) {
-    const ending = { picture: now, drawn: layers({ ...step.result, pushes: [], predicted: [] }), caption: "At the end" };
+    const ending = {
+      picture: now,
+      drawn: layers({ ...step.result, pushes: [], predicted: [] }),
+      caption: "At the end",
+    };
     return [{ picture: await frame(0), caption: "At the start" }, ending];
   }
   const predicted = step.result ? moved(step.result) : [];
@@ -47,7 +53,8 @@ export async function watchEpisode(id, signal) {
     showPanes(...panes);
     $("step-name").textContent = `Step ${n + 1} of ${steps.length}`;
     const { result, push } = steps[n];
-    if (result) showDetails({ ...result, pushes: push ? [push] : [] }, { "Save animation": saveAnimation }, signal, n + 1);
+    if (result)
+      showDetails({ ...result, pushes: push ? [push] : [] }, { "Save animation": saveAnimation }, signal, n + 1);
   }
   slider.oninput = reporting(() => {
     live = slider.valueAsNumber === steps.length - 1;
@@ -61,7 +68,11 @@ export async function watchEpisode(id, signal) {
     const ended = hasEnded(episode.status);
     steps.push(...decided);
     $("title").textContent = goalOf(episode.request);
-    showStatus(episode.status, () => post(`${path}/cancel`, { detail: "It was stopped from the console." }), statusWords(episode, steps));
+    showStatus(
+      episode.status,
+      () => post(`${path}/cancel`, { detail: "It was stopped from the console." }),
+      statusWords(episode, steps),
+    );
     if (decided.length) {
       $("scrubber").hidden = false;
       slider.max = steps.length - 1;
@@ -69,7 +80,10 @@ export async function watchEpisode(id, signal) {
       if (live) slider.value = ended ? steps.length - 1 : Math.max(steps.length - 2, 0);
       await showStep();
     } else if (!steps.length && episode.next_step) {
-      showPanes({ picture: await frame(0), caption: "Looking at the table" }, { picture: { size: (await frame(0)).size } });
+      showPanes(
+        { picture: await frame(0), caption: "Looking at the table" },
+        { picture: { size: (await frame(0)).size } },
+      );
     }
     if (episode.error) showProblem(episode.error);
     if (ended) return;

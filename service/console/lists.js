@@ -7,21 +7,32 @@ import { goalOf, statusWord, when } from "./words.js";
 
 const PAGE = 12;
 const LARGEST_PAGE = 200;
-const READINESS = { loading: ["running", "Loading models"], draining: ["queued", "Shutting down"], load_failed: ["failed", "Models failed to load"] };
+const READINESS = {
+  loading: ["running", "Loading models"],
+  draining: ["queued", "Shutting down"],
+  load_failed: ["failed", "Models failed to load"],
+};
 let shown = PAGE;
 
 const dot = (status, words) => html("span", { class: `dot ${status}`, role: "img", "aria-label": words, title: words });
 const orElse = (rows, ...words) => (rows.length ? rows : [html("li", { class: "quiet" }, html("span", {}, words))]);
 
 async function showReadiness() {
-  const problem = await get("/readyz").then(() => null, (error) => error);
+  const problem = await get("/readyz").then(
+    () => null,
+    (error) => error,
+  );
   const [tone, words] = problem ? (READINESS[problem.code] ?? ["failed", "Offline"]) : ["succeeded", "Ready"];
   if ($("readiness").textContent === words) return;
   Object.assign($("readiness"), { className: `pill ${tone}`, textContent: words, title: problem?.detail ?? "" });
 }
 
 function robotRow({ name, online, episode }) {
-  const run = html("button", { type: "button", "aria-label": `Run on ${name}`, click: reporting(() => runOnRobot(name)) }, "Run");
+  const run = html(
+    "button",
+    { type: "button", "aria-label": `Run on ${name}`, click: reporting(() => runOnRobot(name)) },
+    "Run",
+  );
   const idle = online ? run : html("span", { class: "quiet" }, "offline");
   return html(
     "li",
@@ -48,7 +59,7 @@ function historyRow({ id, status, created_at, instruction, request }) {
 
 async function newest(path) {
   const items = [];
-  for (let cursor = ""; cursor !== null && items.length <= shown; ) {
+  for (let cursor = ""; cursor !== null && items.length <= shown;) {
     const page = await get(`${path}?limit=${Math.min(shown + 1, LARGEST_PAGE)}${cursor && `&cursor=${cursor}`}`);
     items.push(...page.items);
     cursor = page.next;
@@ -59,7 +70,10 @@ async function newest(path) {
 async function showLists() {
   const [robots, plans, episodes] = await Promise.all([get("/v1/robots"), newest("/v1/plans"), newest("/v1/episodes")]);
   const records = [...plans, ...episodes].sort((a, b) => new Date(b.created_at) - new Date(a.created_at));
-  update($("robots"), orElse(robots.items.map(robotRow), "None yet. Start one with ", html("code", {}, "keyplan robot serve"), "."));
+  update(
+    $("robots"),
+    orElse(robots.items.map(robotRow), "None yet. Start one with ", html("code", {}, "keyplan robot serve"), "."),
+  );
   update($("history"), orElse(records.slice(0, shown).map(historyRow), "Plans and runs will be listed here."));
   $("older").hidden = records.length <= shown;
 }

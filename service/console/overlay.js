@@ -12,7 +12,8 @@ const at = (pixel, degrees, ...children) =>
   svg("g", { transform: `translate(${pixel}) rotate(${degrees})` }, svg("g", { class: "fixed" }, ...children));
 
 function outline({ kind, point_pixels: points }) {
-  if (kind === "granular") return svg("g", { class: "grains" }, stroke(points.map((point) => `M${point}h0.01`).join("")));
+  if (kind === "granular")
+    return svg("g", { class: "grains" }, stroke(points.map((point) => `M${point}h0.01`).join("")));
   return svg("g", {}, kind === "rope" ? stroke(through(points)) : stroke(`${through(points)}Z`, "closed"));
 }
 
@@ -55,14 +56,23 @@ function hasMoved(after, objects) {
 /** The objects that the pushes are predicted to move. */
 export const moved = ({ predicted, objects }) => predicted.filter((thing) => hasMoved(thing, objects));
 
-export function layers({ objects = [], avoided = [], keypoints = [], targets = [], pushes = [], predicted = [], tool }, firstPush = 1) {
+export function layers(
+  { objects = [], avoided = [], keypoints = [], targets = [], pushes = [], predicted = [], tool },
+  firstPush = 1,
+) {
   const layer = (name, children) => svg("g", { class: name }, children);
   return [
     layer("objects", objects.map(named)),
     layer("avoided", objects.filter(({ id }) => avoided.includes(id)).map(outline)),
     layer("predicted", predicted.map(outline)),
-    layer("targets", targets.map(({ from_pixel, to_pixel }) => target(from_pixel, to_pixel))),
-    layer("pushes", pushes.map((each, i) => push(each, firstPush + i, tool))),
+    layer(
+      "targets",
+      targets.map(({ from_pixel, to_pixel }) => target(from_pixel, to_pixel)),
+    ),
+    layer(
+      "pushes",
+      pushes.map((each, i) => push(each, firstPush + i, tool)),
+    ),
     layer("keypoints", keypoints.map(keypoint)),
   ];
 }

@@ -30,11 +30,17 @@ function showStages({ status, stage, result }) {
 
 function showResult({ id, result }, request, table, signal) {
   const [viewer] = showPanes({ picture: table, drawn: layers({ ...result, predicted: moved(result) }) });
-  const others = ({ from_pixel }) => (request.targets ?? []).filter((old) => old.from_pixel && distance(old.from_pixel, from_pixel) > 2);
-  allowDragging(viewer, result, reporting((target) => submitPlan({ targets: JSON.stringify([...others(target), target]) })));
+  const others = ({ from_pixel }) =>
+    (request.targets ?? []).filter((old) => old.from_pixel && distance(old.from_pixel, from_pixel) > 2);
+  allowDragging(
+    viewer,
+    result,
+    reporting((target) => submitPlan({ targets: JSON.stringify([...others(target), target]) })),
+  );
   $("hint").textContent = "Drag a keypoint to plan for a target of your own, in place of the instruction.";
   const actions = { "Save picture": async () => download(await file(`/v1/plans/${id}/preview.png`), `plan-${id}.png`) };
-  if (request.instruction) actions["Keep as example"] = async () => (await post("/v1/examples", { plan: id })) && "Kept";
+  if (request.instruction)
+    actions["Keep as example"] = async () => (await post("/v1/examples", { plan: id })) && "Kept";
   showDetails(result, actions, signal);
 }
 
@@ -47,9 +53,15 @@ export async function watchPlan(id, signal) {
   for (let wait = 0; ; wait = 0.25) {
     const plan = await poll(`${path}?wait=${wait}`, signal);
     const pushes = plan.result?.pushes.length;
-    showStatus(plan.status, () => post(`${path}/cancel`), pushes === 0 ? "Already so" : pushes && count(pushes, "push", "pushes"));
+    showStatus(
+      plan.status,
+      () => post(`${path}/cancel`),
+      pushes === 0 ? "Already so" : pushes && count(pushes, "push", "pushes"),
+    );
     showStages(plan);
     if (plan.result) return showResult(plan, request, table, signal);
-    if (plan.error) return showProblem(plan.error);
+    if (!plan.error) continue;
+    if (request.targets) $("hint").textContent = "Go back to the plan before to drag its keypoints again.";
+    return showProblem(plan.error);
   }
 }

@@ -35,7 +35,10 @@ export function showProblem({ name, code, detail, message }) {
 }
 
 /** Wraps an action so that its failure is shown. */
-export const reporting = (action) => (...args) => action(...args).catch(showProblem);
+export const reporting =
+  (action) =>
+  (...args) =>
+    action(...args).catch(showProblem);
 
 export function showStatus(status, stop, words = statusWord(status)) {
   Object.assign($("status"), { hidden: false, className: `pill ${status}` });
@@ -45,15 +48,30 @@ export function showStatus(status, stop, words = statusWord(status)) {
 
 /** Shows pictures side by side, each `{picture, drawn, caption}`, and returns their SVG elements. */
 export function showPanes(...panes) {
-  const viewers = panes.map(({ picture: { url, size: [width, height] }, drawn = [], caption }) =>
-    svg(
-      "svg",
-      { class: "viewer", viewBox: `-0.5 -0.5 ${width} ${height}`, role: "group", "aria-label": caption || "The table" },
-      url && svg("image", { href: url, x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" }),
-      drawn,
-    ),
+  const viewers = panes.map(
+    ({
+      picture: {
+        url,
+        size: [width, height],
+      },
+      drawn = [],
+      caption,
+    }) =>
+      svg(
+        "svg",
+        {
+          class: "viewer",
+          viewBox: `-0.5 -0.5 ${width} ${height}`,
+          role: "group",
+          "aria-label": caption || "The table",
+        },
+        url && svg("image", { href: url, x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" }),
+        drawn,
+      ),
   );
-  $("panes").replaceChildren(...viewers.map((viewer, i) => html("figure", {}, viewer, html("figcaption", {}, panes[i].caption))));
+  $("panes").replaceChildren(
+    ...viewers.map((viewer, i) => html("figure", {}, viewer, html("figcaption", {}, panes[i].caption))),
+  );
   $("layers").hidden = !panes.some(({ drawn }) => drawn);
   scaling.disconnect();
   for (const viewer of viewers) scaling.observe(viewer);

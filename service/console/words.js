@@ -21,7 +21,8 @@ const STATUSES = { queued: "Waiting", running: "Working", succeeded: "Done", fai
 export const headline = (code) => HEADLINES[code] ?? "That could not be done";
 export const statusWord = (status) => STATUSES[status];
 export const hasEnded = (status) => !["queued", "running"].includes(status);
-export const goalOf = ({ instruction, explore }) => instruction ?? (explore ? "Explore the table" : "Move to the given targets");
+export const goalOf = ({ instruction, explore }) =>
+  instruction ?? (explore ? "Explore the table" : "Move to the given targets");
 export const count = (n, one, many) => `${n} ${n === 1 ? one : many}`;
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 export const seconds = (s) => (s < 0.995 ? `${Math.round(s * 1000)} ms` : `${s.toFixed(1)} s`);

@@ -95,6 +95,16 @@ def test_work_that_outlasts_the_drain_is_not_blamed_for_it(start_standin):
         assert "try 2" not in server.log
 
 
+def test_simulations_are_bounded_and_end_with_their_server(start_standin):
+    server, order = start_standin(), {"sample": "avoid-cube", "instruction": "ask simulated"}
+    with Api(server) as api:
+        started = [api.post("/v1/simulations", json=order).json()["id"] for _ in range(4)]
+        assert refusal(api.post("/v1/simulations", json=order)) == (429, "queue_full")
+        server.kill()
+        server.start()
+        assert all("restarted" in api.episode(episode_id)["error"]["detail"] for episode_id in started)
+
+
 def test_a_nearly_full_disk_refuses_new_work(start_standin):
     with Api(start_standin(KEYPLAN_MIN_FREE_MIB=str(2**40))) as api:
         assert refusal(api.post_plan()) == (507, "disk_full")
