@@ -13,11 +13,18 @@ from keyplan.dynamics.materials import Material
 from keyplan.dynamics.models import Model, Models
 from keyplan.dynamics.predictor import Predictor
 from keyplan.dynamics.table import Table
-from keyplan.dynamics.transitions import MOVED
+from keyplan.dynamics.transitions import MOVED, paired
 from keyplan.dynamics.variants import scaled
 
-CHOICES = {"tool_friction": (0.4, 1.0, 1.8), "gyration": (0.75, 1.0, 1.3), "bend_length": (0.5, 1.0, 1.7, 2.6)}
+CHOICES = {
+    "tool_friction": (0.35, 1.0, 1.8),
+    "mutual_friction": (0.3, 1.0, 1.7),
+    "gyration": (0.75, 1.0, 1.3),
+    "bend_length": (0.5, 1.0, 1.7, 2.6),
+}
 """The factors that are tried on each constant that can be estimated."""
+SHARPNESS = 5
+"""A hypothesis's likelihood falls as this power of its miss."""
 NOISE = 0.002
 """Metres of miss that even the true physics would show."""
 
@@ -33,7 +40,7 @@ def _with(model: Model, factors: Floats) -> Model:
 
 
 class Evidence(BaseModel):
-    """For each material whose points can be followed: every hypothesis's log-likelihood."""
+    """For each material: every hypothesis's log-likelihood."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -42,18 +49,22 @@ class Evidence(BaseModel):
     def after(self, models: Models, before: Table, now: Table, tool: Tool, stroke: Floats) -> Self:
         """With one more push seen. The tables hold the same objects."""
         scores = dict(self.scores)
-        for kind in {thing.kind for thing in before.objects if models[thing.kind].material.cohesive}:
-            names = [thing.id for thing in before.objects if thing.kind == kind and thing.id in now.by_id]
-            own, seen = before.indices(names), now.points[now.indices(names)]
-            if (
-                len(own) != len(seen)
-                or not (moved := np.linalg.norm(seen - before.points[own], axis=1) > 2 * MOVED).any()
-            ):
+        for kind in {thing.kind for thing in before.objects}:
+            names, material = [thing.id for thing in before.objects if thing.kind == kind], models[kind].material
+            if not set(names) <= set(now.by_id):
                 continue
-            tried = [{**models, kind: _with(models[kind], row)} for row in _hypotheses(models[kind].material)[1]]
-            swept = np.array([Predictor(one, before, tool).sweep(stroke[None])[0][0][own] for one in tried])
-            misses = np.linalg.norm(swept - seen, axis=2)[:, moved].mean(axis=1)
-            scores[kind] = scores.get(kind, 0.0) - 3 * np.log(misses + NOISE)
+            own, seen = before.indices(names), now.points[now.indices(names)]
+            if material.cohesive and len(own) != len(seen):
+                continue
+            twin = Predictor(models, before, tool)
+            tried = [{**models, kind: _with(models[kind], row)} for row in _hypotheses(material)[1]]
+            swept = np.array([Predictor(one, before, tool, twin=twin).sweep(stroke[None])[0][0][own] for one in tried])
+            start = before.points[own]
+            moved = np.linalg.norm(swept - start, axis=2).max(axis=0) > 2 * MOVED
+            truth = np.array([seen if material.cohesive else paired(state, seen) for state in swept])
+            if moved.any() and np.linalg.norm(truth[0] - start, axis=1)[moved].mean() > 2 * MOVED:
+                misses = np.linalg.norm(swept - truth, axis=2)[:, moved].mean(axis=1)
+                scores[kind] = scores.get(kind, 0.0) - SHARPNESS * np.log(misses + NOISE)
         return type(self)(scores=scores)
 
     def applied(self, models: Models) -> Models:

@@ -21,6 +21,8 @@ PASSES = 40
 GRAIN_PASSES = 3
 DRIFT = 0.15
 """Predictions drift, so a body that has been pushed this many metres keeps twice as far from a fence."""
+LOOSE_DRIFT = 3.0
+"""Grains spill and ropes swing out of their predicted way, so they count as pushed this many times the stroke."""
 
 
 @kernel
@@ -122,7 +124,7 @@ def _find_pairs(
 
 
 @kernel
-def _trespass(bodies: Bodies, motion: Motion, fences: Ints, limits: Floats) -> bool:
+def _trespass(bodies: Bodies, motion: Motion, fences: Ints, limits: Floats, gone: float) -> bool:
     """Whether the tool or a moving body is too near a fence, or past `limits`: (low x, low y, high x, high y).
 
     A body that began too near, or outside, may stay so but not get worse.
@@ -138,6 +140,8 @@ def _trespass(bodies: Bodies, motion: Motion, fences: Ints, limits: Floats) -> b
                 if at < min(low, began - 0.002) or at > max(high, began + 0.002):
                     return True
         travel = math.sqrt((pose[b, 0] - centre[b, 0]) ** 2 + (pose[b, 1] - centre[b, 1]) ** 2) if b else 0.0
+        if b and bodies.mobility[b, 1] == 0:
+            travel = LOOSE_DRIFT * gone
         for fence in fences:
             wanted = bodies.keep[fence] * (1 + travel / DRIFT)
             if _apart(motion, b, fence, bodies.bound[b] + bodies.bound[fence] + wanted):
@@ -189,7 +193,7 @@ def sweep(bodies: Bodies, strokes: Floats, limits: Floats, every_stop: bool) -> 
                 if bodies.keep[first] <= 0:
                     step_rope(bodies, motion, work, first, end, _any_moved(motion, first, end))
             moved = moved or _any_moved(motion, 1, count)
-            if _trespass(bodies, motion, fences, limits):
+            if _trespass(bodies, motion, fences, limits, tick * step):
                 break
             if tick % STEPS_PER_STOP == 0 and (moved if every_stop else tick == stops[s] * STEPS_PER_STOP):
                 _record(bodies, motion, states[rows])

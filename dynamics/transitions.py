@@ -18,6 +18,15 @@ MOVED = 0.002
 """Metres that a particle must truly go to count towards an error."""
 
 
+def paired(predicted: Floats, seen: Floats) -> Floats:
+    """For each predicted grain a seen one, one to one as far as their numbers allow."""
+    apart = cdist(predicted, seen, "sqeuclidean")
+    pairing, (rows, columns) = apart.argmin(axis=1), linear_sum_assignment(apart)
+    pairing[rows] = columns
+    partners: Floats = seen[pairing]
+    return partners
+
+
 class Transition(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -31,13 +40,7 @@ class Transition(BaseModel):
 
     def outcome(self, predicted: Floats) -> Floats:
         """Where each point went. Grains that could not be followed are paired with the predicted ones."""
-        if self.followed:
-            return self.after
-        apart = cdist(predicted, self.after, "sqeuclidean")
-        pairing, (rows, columns) = apart.argmin(axis=1), linear_sum_assignment(apart)
-        pairing[rows] = columns
-        paired: Floats = self.after[pairing]
-        return paired
+        return self.after if self.followed else paired(predicted, self.after)
 
     def predictor(self, models: Models) -> Predictor:
         return Predictor(models, Table(self.objects), self.tool)

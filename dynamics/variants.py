@@ -6,10 +6,10 @@ from keyplan.dynamics.bodies import Physics
 from keyplan.dynamics.models import Models
 
 FACTORS = (
-    {"tool_friction": 0.45, "mutual_friction": 0.6, "gyration": 0.85, "bend_length": 1.6},
+    {"tool_friction": 0.45, "mutual_friction": 0.4, "gyration": 0.85, "bend_length": 1.6},
     {"tool_friction": 1.8, "mutual_friction": 1.6, "gyration": 1.2, "bend_length": 1.6},
     {"tool_friction": 0.45, "mutual_friction": 1.6, "gyration": 1.2, "bend_length": 0.55},
-    {"tool_friction": 1.8, "mutual_friction": 0.6, "gyration": 0.85, "bend_length": 0.55},
+    {"tool_friction": 1.8, "mutual_friction": 0.4, "gyration": 0.85, "bend_length": 0.55},
 )
 
 

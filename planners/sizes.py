@@ -9,6 +9,8 @@ from keyplan.core.scene import SceneObject
 
 PACKING = 0.6
 """The share of a disc that objects cover when they count as gathered."""
+FRINGE = 0.015
+"""However tightly things are pushed together, their edge stays ragged by about this many metres."""
 
 
 def reach(thing: SceneObject) -> float:
@@ -29,7 +31,8 @@ def room(thing: SceneObject) -> float:
 
 def gathered_radius(things: Iterable[SceneObject], packing: float = PACKING) -> float:
     """The radius of a disc that holds the centres of all the pieces and grains."""
-    return max(float(np.sqrt(sum(map(room, things)) / (np.pi * packing))), 0.02)
+    solid = float(np.sqrt(sum(map(room, things)) / np.pi))
+    return max(solid / float(np.sqrt(packing)), solid + FRINGE)
 
 
 def tolerance_for(thing: SceneObject) -> float:
