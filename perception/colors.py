@@ -1,6 +1,7 @@
 """Colour words. Each is a soft region of hue, saturation and value, so that neighbours such as red and pink overlap."""
 
 import colorsys
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -121,21 +122,29 @@ def name(rgb: Sequence[float]) -> str:
 
 
 def white_balance(table: Floats) -> Floats:
-    """Gains that undo the light's colour. A nearly grey table is taken for grey; wood or a mat is left alone."""
+    """Gains that undo the light's colour and dimness. A nearly grey table is taken for white; others are left alone."""
+    level = max(float(table.mean()), 1)
     tint = 1 - table.min() / max(table.max(), 1)
-    trust = np.clip((0.36 - tint) / 0.15, 0, 1) * np.clip(table.max() / 60 - 1, 0, 1)
-    return np.asarray((max(table.mean(), 1) / np.maximum(table, 1)) ** (0.8 * trust))
+    trust = np.clip((0.42 - tint) / 0.15, 0, 1) * np.clip((level - 70) / 25, 0, 1)
+    return np.asarray((np.clip(195 / level, 1, 1.6) * (level / np.maximum(table, 1)) ** 0.8) ** trust)
 
 
 def difference(a: Sequence[float], b: Sequence[float]) -> float:
     """How unlike two colours are, making little of shading. One paint stays under `ALIKE`; red and orange do not."""
+    return math.dist(_place(tuple(a)), _place(tuple(b)))
 
-    def place(rgb: Sequence[float]) -> tuple[float, float, float]:
-        angle = 2 * math.pi * colorsys.rgb_to_hsv(*rgb)[0]
-        saturation = (max(rgb) - min(rgb)) / (max(rgb) + 25)
-        return saturation * math.cos(angle), saturation * math.sin(angle), 0.35 * math.log(max(rgb) + 25)
 
-    return math.dist(place(a), place(b))
+@functools.lru_cache(maxsize=4096)
+def _place(rgb: tuple[float, ...]) -> list[float]:
+    return [float(x) for x in places(np.array([rgb]))[0]]
+
+
+def places(rgb: Floats) -> Floats:
+    """(N, 3) colours as points whose distances are their differences."""
+    top, bottom = rgb.max(axis=1), rgb.min(axis=1)
+    angle = np.arctan2(rgb @ [0, 3**0.5, -(3**0.5)], rgb @ [2, -1, -1])
+    saturation = (top - bottom) / (top + 25.0)
+    return np.column_stack([saturation * np.cos(angle), saturation * np.sin(angle), 0.35 * np.log(top + 25.0)])
 
 
 def is_neutral(rgb: Sequence[float]) -> bool:

@@ -34,8 +34,8 @@ def notches(blob: Blob) -> int:
 
 def grain_radius(blobs: Sequence[Blob]) -> float:
     """From the grains that lie alone, or else from the height of a single layer or the dents round a heap."""
-    alone = [blob.area for blob in blobs if blob.length < min(LONGEST_M, 1.9 * blob.thickness)]
-    if len(alone) >= min(3, len(blobs)):
+    alone = [blob.area for blob in blobs if blob.length < min(1.6 * LONGEST_M, 1.9 * blob.thickness)]
+    if len(alone) >= min(3, len(blobs)) and (len(alone) > 2 or max(alone) < LONGEST_M**2 / 2):
         small = np.percentile(alone, 60)
         return float(np.sqrt(np.median([area for area in alone if 0.5 * small < area < 1.5 * small] or small) / np.pi))
     heap = max(blobs, key=lambda blob: blob.area)

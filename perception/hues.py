@@ -19,9 +19,11 @@ SMALLEST_PX = 10
 
 def split_by_paint(sight: Sight, region: Region) -> list[Region]:
     """A rope's stripes and bands stay together."""
-    if region.area < 4 * SMALLEST_PX:
+    if region.area < 7 * SMALLEST_PX:
         return [region]
     paints = _paints(sight, region)
+    if (np.bincount(paints[region.mask]) >= SMALLEST_PX).sum() < 2:
+        return [region]
     seeds = [
         (paint, part)
         for paint in np.flatnonzero(np.bincount(paints[region.mask]) >= SMALLEST_PX)
@@ -91,5 +93,13 @@ def _join_stripes(sight: Sight, whole: Region, groups: list[Region]) -> list[Reg
     if strand and strand.coverage > 0.95:
         return [whole]
     stripes = [group for group, name in zip(groups, names, strict=True) if counts[name] >= 3]
-    ropes = [part for part in united(stripes).parts() if trace(part)] if len(stripes) > 5 else []
+    chains = united(stripes).parts() if len(stripes) > 5 else []
+    ropes = [chain for chain in chains if trace(chain) or _is_tangle(chain, stripes)]
     return ropes + [group for group in groups if not any((rope.on(group) & group.mask).any() for rope in ropes)]
+
+
+def _is_tangle(chain: Region, stripes: list[Region]) -> bool:
+    """Whether it could be a rope that lies against itself: many stripes long, and nowhere more than three wide."""
+    width = float(np.median([stripe.thickness for stripe in stripes]))
+    smooth = masks.bridged(chain.mask, 2).sum() < 1.06 * chain.area
+    return bool(smooth and chain.area > 20 * width**2 and chain.thickness < 3.5 * width)

@@ -47,7 +47,7 @@ class Judge:
             other is not blob and other.area > blob.area / 2 and other.region.near(blob.region, 3)
             for other in self._blobs
         )
-        return min(odds, 0.5) if crowded else odds
+        return float(np.clip(odds, -1, 0.5)) if crowded else odds
 
     def share_inside(self, blob: Blob) -> float:
         xy, workspace = self.sight.view.to_table(blob.region.uv[::3], blob.height or 0.0), self.sight.view.workspace
@@ -75,11 +75,13 @@ class Judge:
             return True
         inside, neutral = self.share_inside(blob), colors.is_neutral(blob.rgb)
         out = self.sight.reaches_out(blob.region)
-        if inside < 0.6 and (out or neutral) and (neutral or blob.length > 0.075):
+        if inside < 0.6 and (neutral or blob.length > 0.075 * self.leeway or blob.length > 3 * blob.thickness):
             return inside < 0.3 or not pieces.as_tee(self.sight, blob)
         blurred = self.sight.relief is not None and not self.sight.relief.sharp
         vague = blob.height and (blob.height < 0.015 or blob.length > 2 * blob.thickness)
-        if blurred and neutral and vague and (inside < 1 or self._is_ghost(blob)):
+        if blurred and vague and ((neutral and inside < 1) or self._is_ghost(blob)):
+            return True
+        if blurred and inside < 0.9 and blob.height and pieces.as_one(self.sight, blob).fit < 0.88:
             return True
         if not out or blob.length < 0.06:
             return False
@@ -107,8 +109,13 @@ class Judge:
             return dents >= 5
         if blob.height and self.is_plain(blob) and dents < blob.length / 0.008:
             return False
-        ragged = np.clip(dents - max(blob.length / 0.02, 5), -2, 8) / 2
-        return bool(self._odds(blob, "pile", "piece", "mark", "obstacle") + ragged > 0.5)
+        ragged = np.clip(dents - max(blob.length / 0.02, 5), -2, 8) / 2 + 2 * (not self.is_plain(blob))
+        body = blob.region.keeping(masks.filled(blob.region.mask))
+        lanky = blob.length > 2.5 * body.thickness * blob.pixel or blob.length < 0.035
+        return bool(self._odds(blob, "pile", "piece", "mark", "obstacle") + ragged - 3 * lanky > 0.5)
+
+    def is_surely_piece(self, blob: Blob) -> bool:
+        return blob.height is None and blob.length > 0.04 and self._odds(blob, "piece", "pile") > 4
 
     def is_rope(self, blob: Blob, strand: Strand) -> bool:
         """Ropes curve, and cast shadows; tape runs straight between corners, or closes a loop."""
@@ -130,7 +137,7 @@ class Judge:
         """Whether a blob of unknown height is a solid and not a mark. Things that look alike share their shadows."""
         seen = from_above(self.sight, blob.region)
         if shape != "cubes" and marks.shape_word(seen) == "cross":
-            shape = "cross"
+            shape = "cross" if masks.solidity(seen.mask) < 0.8 else "concave"
         elif self._is_outline(blob):
             shape = "outline"
         elif shape not in ("tee", "cubes") and masks.solidity(masks.filled(seen.mask)) < 0.8:

@@ -73,7 +73,7 @@ def _is_cross(seen: Region) -> bool:
     """Four dents of like depth, one on every side of a solid middle."""
     ring = masks.outlines(seen.mask)[0].astype(np.int32)
     middle = (seen.centre - seen.corner).round().astype(int)
-    if len(ring) < 30 or not seen.mask[middle[1], middle[0]]:
+    if len(ring) < 30 or not seen.mask[middle[1], middle[0]] or masks.solidity(seen.mask) > 0.905:
         return False
     depths = -signed_distance(ring.astype(float), masks.hull(ring))
     offsets = ring - middle

@@ -19,6 +19,12 @@ def _morph(mask: Mask, operation: int, radius: float) -> Mask:
     return np.asarray(cv2.morphologyEx(mask.view(np.uint8), operation, disc, borderValue=0)).view(bool)
 
 
+def padded(mask: Mask, margin: int) -> Mask:
+    wider = np.zeros((mask.shape[0] + 2 * margin, mask.shape[1] + 2 * margin), bool)
+    wider[margin:-margin, margin:-margin] = mask
+    return wider
+
+
 def grow(mask: Mask, radius: float = 1) -> Mask:
     return _morph(mask, cv2.MORPH_DILATE, radius)
 
@@ -34,12 +40,12 @@ def thick_parts(mask: Mask, radius: float = 1) -> Mask:
 def bridged(mask: Mask, radius: float = 1) -> Mask:
     """With gaps of up to twice `radius` closed."""
     pad = round(radius) + 2
-    return _morph(np.pad(mask, pad), cv2.MORPH_CLOSE, radius)[pad:-pad, pad:-pad].copy()
+    return _morph(padded(mask, pad), cv2.MORPH_CLOSE, radius)[pad:-pad, pad:-pad].copy()
 
 
 def depth_inside(mask: Mask) -> Floats:
     """Each pixel's distance from the nearest one outside the mask."""
-    return np.asarray(cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5))[1:-1, 1:-1]
+    return np.asarray(cv2.distanceTransform(padded(mask, 1).view(np.uint8), cv2.DIST_L2, 5))[1:-1, 1:-1]
 
 
 def outlines(mask: Mask, holes: bool = False) -> list[Floats]:

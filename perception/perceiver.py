@@ -43,7 +43,7 @@ class Perceiver:
     def track(self, frame: Frame, previous: Scene, predicted: Mapping[str, Floats]) -> Tracked:
         """Measures the objects of `previous` again. `predicted`, their expected points by id, only tells them apart."""
         sight = look(frame, previous.view)
-        blobs = find_blobs(sight)
+        blobs = find_blobs(sight, [thing.rgb for thing in previous.objects if thing.kind == "granular"])
         tracking = Tracking(sight, blobs, previous, predicted)
         new = self._recognise(sight, blobs, tracking.unexplained) if tracking.unexplained else []
         scene, added = tracking.scene(new)

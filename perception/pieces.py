@@ -91,8 +91,11 @@ def _likely_sides(blob: Blob, whole: Piece, alone: Sequence[float]) -> list[floa
         sides += (blob.thickness * np.array([1.0, 0.94, 0.88, 0.82, 0.76])).tolist()
     if long > 1.5 * short:
         sides += [short, long / round(long / short)]
-    lowest = max(SMALLEST_M + 0.004, 0.7 * (blob.height or 0), 0.024 if whole.fit > 0.88 and long < 1.3 * short else 0)
+    lowest = max(SMALLEST_M + 0.004, 0.7 * (blob.height or 0))
     sides = [side for side in sides if lowest < side < min(0.065, long / 1.6)]
+    if whole.fit > 0.88:
+        block = [side for side in [*alone, blob.height] if side and side > 0.024] if short > 0.056 else []
+        sides = [side for side in sides if short < 1.5 * side or (side in block and (blob.height or long < 3.3 * side))]
     return [] if whole.shape == "circle" else sorted({round(side / 0.0007) * 0.0007 for side in sides})
 
 
@@ -122,7 +125,7 @@ def _cut(footprint: Region, depth: int) -> list[Region]:
     ]
     for a, b in cuts if depth else ():
         mask = footprint.mask.astype(np.uint8)
-        along = 2 * (b - a) / np.linalg.norm(b - a)
+        along = 2 * (b - a) / max(float(np.linalg.norm(b - a)), 1e-6)
         cv2.line(mask, (a - along).round().astype(int), (b + along).round().astype(int), 0, 1, cv2.LINE_4)
         halves = [half.padded(2, (10**6, 10**6)) for half in Region(2, 2, masks.thick_parts(mask.view(bool))).parts(30)]
         parts = [

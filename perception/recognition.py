@@ -7,7 +7,6 @@ import numpy as np
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, grains, masks, obstacles, pieces, ropes, shapes
-
 from keyplan.perception.judge import Judge
 from keyplan.perception.marks import find_marks
 from keyplan.perception.pieces import Piece
@@ -92,26 +91,27 @@ class Recognition:
             self._take(sort, self._dashed_rope(sort) or grains.granular(self.sight, sort))
 
     def _is_speck(self, blob: Blob) -> bool:
-        if blob.length > grains.LONGEST_M or (blob.height or 0) > grains.LONGEST_M:
+        if blob.length > grains.LONGEST_M * self.judge.leeway**0.6 or (blob.height or 0) > grains.LONGEST_M:
             return False
         if blob.thickness < pieces.SMALLEST_M:
             return blob.length < 3.5 * blob.thickness
         return shapes.convex_word(masks.hull(blob.region.uv)) != "square" and masks.solidity(blob.region.mask) > 0.88
 
     def _are_grains(self, specks: list[Blob]) -> bool:
-        tiny = np.median([blob.thickness for blob in specks]) < 0.85 * grains.SURELY_GRAIN_M
-        if any(blob.height for blob in specks):
-            return bool(tiny) or len(specks) >= 10
-        return (
-            len(specks) >= (6 if tiny else 12)
-            and np.median([blob.thickness for blob in specks]) > 0.0037
-            and not all(map(self.judge.is_faint, specks[::2]))
-        )
+        """Depth vouches for a single grain; in colour alone it takes a crowd to tell grains from dirt."""
+        relief, size = self.sight.relief, float(np.median([blob.thickness for blob in specks]))
+        tiny = size < 0.85 * grains.SURELY_GRAIN_M
+        if relief and relief.sharp and any(blob.height for blob in specks):
+            return tiny or len(specks) >= 10
+        faint = np.mean([self.judge.is_faint(blob) for blob in specks]) > 0.6
+        return len(specks) >= (6 if tiny else 12) and size > (0.0048 if relief else 0.0037) and not faint
 
     def _is_more_of(self, sort: list[Blob], blob: Blob) -> bool:
         """Whether a blob is a few touching grains of a sort, or an odd one among them."""
         radius = grains.grain_radius(sort)
-        if (blob.height or 0) > 5 * radius:
+        if (blob.height or 0) > 5 * radius or (
+            grains.same_sort(sort[0].rgb, blob.rgb) and self.judge.is_surely_piece(blob)
+        ):
             return False
         if not grains.same_sort(sort[0].rgb, blob.rgb):
             among = any(blob.region.near(other.region, 4) for other in sort)
@@ -138,9 +138,9 @@ class Recognition:
         alone = [float(np.mean(shapes.sides(one.polygon))) for one in ones.values() if one.shape == "square"]
         alone = [float(np.median(group)) for group in grouped(alone, lambda a, b: abs(a - b) < 0.0015)]
         for blob in self.left:
-            if blob in ones and (blob.height or blob.length > pieces.SMALLEST_M):
+            if blob in ones and blob.length > pieces.SMALLEST_M:
                 self._take_one(blob, ones[blob], alone)
-            elif blob.height:
+            elif (blob.height or 0) > 0.007:
                 self.fixed.append(blob)
             else:
                 self.flat.append(blob)

@@ -83,20 +83,24 @@ class Region:
 
     def near(self, other: "Region", gap: int) -> bool:
         """Whether the two come within `gap` pixels of each other."""
-        if any(a.start - gap > b.stop or b.start - gap > a.stop for a, b in zip(self.box, other.box, strict=True)):
+        (height, width), across, down = self.mask.shape, other.left - self.left, other.top - self.top
+        if not (-other.mask.shape[1] - gap < across < width + gap and -other.mask.shape[0] - gap < down < height + gap):
             return False
         small, large = sorted((self, other), key=lambda region: region.mask.size)
-        wider = Region(small.left - gap, small.top - gap, masks.grow(np.pad(small.mask, gap), gap))
+        wider = Region(small.left - gap, small.top - gap, masks.grow(masks.padded(small.mask, gap), gap))
         return bool((large.on(wider) & wider.mask).any())
 
     def parts(self, smallest: float = 1) -> list["Region"]:
         """Its connected parts of at least `smallest` pixels, each in a tight box."""
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(self.mask).view(np.uint8))
-        return [
-            Region(self.left + u, self.top + v, labels[v : v + height, u : u + width] == n)
-            for n, (u, v, width, height, area) in enumerate(stats.tolist())
-            if n and area >= smallest
-        ]
+        picture = np.ascontiguousarray(self.mask).view(np.uint8)
+        rings, tree = cv2.findContours(picture, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        labels, found = cv2.connectedComponents(picture)[1] if rings else picture, []
+        for n, ring in enumerate(rings):
+            u, v, width, height = cv2.boundingRect(ring)
+            if tree[0, n, 3] < 0 and width * height >= smallest:
+                mask = labels[v : v + height, u : u + width] == labels[ring[0, 0, 1], ring[0, 0, 0]]
+                found.append(Region(self.left + u, self.top + v, mask))
+        return [part for part in reversed(found) if part.area >= smallest]
 
 
 def parts_of(mask: Mask, smallest: float = 1) -> list[Region]:

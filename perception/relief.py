@@ -36,13 +36,15 @@ class Relief:
         return self.floor * (1 + (self.slack - 2) / 4)
 
     def registered(self, contrasting: Mask) -> Self:
-        """With `slack` measured, from how far raised things spill over their coloured outlines."""
+        """With `slack` measured, from how far tall pieces spill over their coloured outlines."""
         spills = [
             (part.area - seen) / np.sqrt(part.area)
-            for part in parts_of(self.high, 200)
-            if (seen := part.values(contrasting).sum()) > 0.6 * part.area and part.area < 4 * part.thickness**2
+            for part in parts_of(self.smooth > 0.012, 200)
+            if (seen := part.values(contrasting).sum()) > 0.6 * part.area
+            and part.area < 2 * part.thickness**2
+            and 0.018 < part.values(self.smooth).max() < 0.08
         ]
-        return replace(self, slack=float(np.clip(1.5 * np.percentile(spills or [0], 75), 2, 7)))
+        return replace(self, slack=float(np.clip(2.5 * np.percentile(spills or [0], 65), 2, 7)))
 
 
 def measure_relief(above_plane: Floats, workspace: Mask) -> Relief:

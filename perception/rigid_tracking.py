@@ -36,17 +36,19 @@ def find_rigid(
     marks: Sequence[SceneObject],
     predicted: Mapping[str, Floats],
 ) -> dict[str, tuple[Floats, Blob]]:
-    """By id, the points of each object that is seen, in their old order, and the blob that it is in."""
+    """By id, the points of each object that is seen, in their old order, and the blob that it is in.
+
+    The table is read both as if the push ran and as if it did not, and the better reading wins.
+    """
     sightings = [sighting for blob in blobs for sighting in _sightings(sight, blob, known, marks)]
-    costs = np.array([[_cost(seen, thing, predicted) for thing in known] for seen in sightings]).reshape(
-        -1, len(known) or 1
-    )
-    found = {}
-    for row, column in zip(*linear_sum_assignment(costs), strict=True):
-        seen, thing = sightings[row], known[column]
-        if costs[row, column] < UNLIKE:
-            found[thing.id] = _posed(thing, seen, predicted.get(thing.id, thing.points)), seen.blob
-    return found
+    readings = []
+    for expected in ([predicted.get(thing.id, thing.points) for thing in known], [thing.points for thing in known]):
+        costs = np.array([[_cost(seen, *pair) for pair in zip(known, expected, strict=True)] for seen in sightings])
+        rows, columns = linear_sum_assignment(costs.reshape(-1, len(known)))
+        pairs = [(row, column) for row, column in zip(rows, columns, strict=True) if costs[row, column] < UNLIKE]
+        readings.append((sum(costs[pair] for pair in pairs), pairs, expected))
+    _, pairs, expected = min(readings, key=lambda reading: reading[0])
+    return {known[n].id: (_posed(known[n], sightings[row], expected[n]), sightings[row].blob) for row, n in pairs}
 
 
 def _could_be(thing: SceneObject, blob: Blob) -> bool:
@@ -115,14 +117,13 @@ def _together(
     return [Sighting(blob, footprint, polygon, sorts[n], fit) for n, polygon in peeled]
 
 
-def _cost(seen: Sighting, thing: SceneObject, predicted: Mapping[str, Floats]) -> float:
-    """Mostly the distance from the way between where it was and where it should be, so a push that never ran is fine."""
+def _cost(seen: Sighting, thing: SceneObject, expected: Floats) -> float:
+    """Distance counts less the further it goes, so that one long move by a person beats a shuffle of them all."""
     if not any(owner is thing for owner in seen.owners):
         return UNLIKE
-    place, goal = centroid(seen.polygon), centroid(predicted.get(thing.id, thing.points))
-    to_goal, to_start = float(np.linalg.norm(place - goal)), float(np.linalg.norm(place - thing.position))
-    miss = min(to_goal, to_start + 0.003)
-    return miss + 0.3 * np.sqrt(miss * 0.03) + 0.3 * colors.difference(thing.rgb, seen.blob.rgb) + 0.05 * (1 - seen.fit)
+    miss = float(np.linalg.norm(centroid(seen.polygon) - centroid(expected)))
+    unlike = colors.difference(thing.rgb, seen.blob.rgb)
+    return float(0.03 * np.log1p((miss / 0.02) ** 2) + 0.3 * unlike + 0.05 * (1 - seen.fit))
 
 
 def _posed(thing: SceneObject, seen: Sighting, expected: Floats) -> Floats:

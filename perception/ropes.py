@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import cKDTree
 
 from keyplan.core.arrays import Floats
@@ -25,9 +24,17 @@ THICKEST_M = 0.035
 
 
 def rope(sight: Sight, blob: Blob, strand: Strand) -> SceneObject:
-    """A cylinder's outline is centred on its axis from any side, so the line is taken at the axis's height."""
     radius = strand.width * blob.pixel / 2
-    return thing("rope", evenly(sight.view.to_table(strand.line, radius)), blob.rgb, radius=radius, height=2 * radius)
+    return thing("rope", evenly(axis(sight, strand, radius)), blob.rgb, radius=radius, height=2 * radius)
+
+
+def axis(sight: Sight, strand: Strand, radius: float) -> Floats:
+    """From tip to tip. A cylinder's outline is centred on its axis from any side, and its round ends never foreshorten."""
+    cap = max(round(strand.width / 2), 1)
+    line = sight.view.to_table(strand.line[cap:-cap], radius)
+    outward = line[[0, -1]] - line[[2 * cap, -1 - 2 * cap]]
+    tips = line[[0, -1]] + outward * cap * 2 * radius / strand.width / np.linalg.norm(outward, axis=1, keepdims=True)
+    return np.concatenate([tips[:1], line, tips[1:]])
 
 
 def evenly(line: Floats) -> Floats:
@@ -92,25 +99,3 @@ def _link(a: Region, b: Region) -> Region:
     stroke = np.zeros(room.mask.shape, np.uint8)
     cv2.line(stroke, *(ends - room.corner.astype(int)).tolist(), 1, max(int(min(a.thickness, b.thickness)) - 1, 2))
     return room.keeping(stroke.view(bool))
-
-
-def draped(line: Floats, seen: Floats, step: float) -> Floats:
-    """Pulls a rope's line on to the points that are seen of it, keeping it smooth and its links `step` long.
-
-    Where nothing is seen, because something covers the rope, the line follows its neighbours.
-    """
-    for reach in np.geomspace(0.05, 0.004, 14):
-        distances, nearest = cKDTree(line).query(seen, k=min(4, len(line)))
-        weights = np.exp(-(distances**2 - distances[:, :1] ** 2) / (2 * reach**2))
-        weights /= weights.sum(axis=1, keepdims=True)
-        pulls = (seen[:, None] - line[nearest]) * weights[..., None]
-        sums = np.column_stack(
-            [np.bincount(nearest.ravel(), w.ravel(), len(line)) for w in (*np.moveaxis(pulls, 2, 0), weights)]
-        )
-        sums = gaussian_filter1d(sums, max(0.6 * reach / step, 0.3), axis=0, mode="nearest")
-        line = line + sums[:, :2] / (sums[:, 2:] + 0.05 * len(seen) / len(line))
-        for _ in range(12):
-            links = np.diff(line, axis=0)
-            excess = links * (1 - step / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-9)) * 0.45
-            line = line + np.diff(np.pad(excess, ((1, 1), (0, 0))), axis=0)
-    return line

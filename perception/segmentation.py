@@ -1,5 +1,6 @@
 """From a sight to blobs: regions of one paint that differ from the table, and whether each stands on it or lies flat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,14 +8,15 @@ import cv2
 import numpy as np
 
 from keyplan.core.arrays import Mask
-from keyplan.perception import colors, masks
+from keyplan.perception import colors, masks, table
 from keyplan.perception.hues import split_by_paint
 from keyplan.perception.levels import split_by_level
 from keyplan.perception.prints import without_prints
 from keyplan.perception.regions import Region, drawn, parts_of
 from keyplan.perception.relief import Relief
 from keyplan.perception.sight import Sight
-from keyplan.perception.table import DARKEST_SHADOW
+from keyplan.perception.strands import trace
+
 
 SMALLEST_PX = 6
 
@@ -54,12 +56,20 @@ def _height(relief: Relief, region: Region, pixel: float) -> float | None:
     if heights[len(heights) // 2] > 0.7 * relief.least:
         upper = heights[int(0.85 * (len(heights) - 1))]
         return float(np.median(heights[heights >= upper - max(3 * relief.noise, 0.1 * upper)]))
-    return 0.0 if region.thickness * pixel > 2.2 * relief.least else None
+    level = heights[len(heights) // 2] < 0.5 * relief.least
+    return 0.0 if level and region.thickness * pixel > 2.2 * relief.least else None
 
 
-def find_blobs(sight: Sight) -> list[Blob]:
-    """Largest first. Shadows, grid lines, tags and specks are left out."""
+def find_blobs(sight: Sight, sought: Sequence[tuple[int, int, int]] = ()) -> list[Blob]:
+    """Largest first. Shadows, grid lines, tags and specks are left out.
+
+    `sought` are the colours of things known to be there, which need not then be taken for shadows.
+    """
     shown = without_prints(sight, _contrasting(sight))
+    for rgb in sought if sight.relief is None else ():
+        light, tint = table.compared(rgb / sight.gains, sight.contrast.color)
+        if tint < 2.5 and light < 0.55:
+            shown = shown | masks.thick_parts(sight.contrast.light < light + 0.1)
     layers = _by_height(sight, sight.relief, shown) if sight.relief else [_with_dim_things(sight, shown)]
     regions = [
         region
@@ -79,7 +89,11 @@ def _contrasting(sight: Sight) -> Mask:
     """
     strength, light, window = sight.contrast.strength, sight.contrast.light, np.ones((5, 5))
     weak = (strength > 1) & (cv2.blur(strength, (3, 3)) > 0.9) & sight.window.area
-    weak &= (strength > np.minimum(0.24 * cv2.dilate(strength, np.ones((25, 25))), 2.2)) | (light < DARKEST_SHADOW)
+    if sight.relief and not sight.relief.sharp:
+        weak |= masks.thick_parts(sight.relief.high & (cv2.blur(sight.contrast.tint, (3, 3)) > 0.65), 2)
+    weak &= (strength > np.minimum(0.24 * cv2.dilate(strength, np.ones((25, 25))), 2.2)) | (
+        light < table.DARKEST_SHADOW
+    )
     step = np.abs(light - 1) * (strength > 2)
     steepest, strongest = cv2.dilate(step, window), cv2.dilate(strength, window)
     smeared = (steepest > 0.25) & (step < 0.4 * steepest) & (strength < 0.7 * strongest)
@@ -99,7 +113,9 @@ def _by_height(sight: Sight, relief: Relief, shown: Mask) -> list[Mask]:
         looks_bare = part.values(sight.contrast.light).mean() > sight.contrast.shade
         if part.values(relief.smooth).max() < (1.4 if looks_bare else 1.2) * relief.least + 0.3 * relief.floor:
             continue
-        if unseen.sum() < min(0.13 * relief.slack, 0.7) * part.area:
+        seen = sight.contrast.strength[part.box][part.mask & ~unseen]
+        vivid = len(seen) > 0.35 * part.area and (np.median(seen) > 2.5 or not relief.sharp)
+        if len(seen) > 0.9 * part.area or (vivid and (part.area < 8 * part.thickness**2 or not trace(part))):
             unseen &= masks.grow(masks.thick_parts(unseen, relief.slack))
         hidden.append(part.keeping(unseen))
     return [(shown & ~flat) | drawn(hidden, shown.shape), flat]
@@ -110,7 +126,7 @@ def _with_dim_things(sight: Sight, shown: Mask) -> Mask:
     light, dim = sight.contrast.light, []
     dark = masks.thick_parts(light < sight.contrast.shade) & sight.window.area
     for part in parts_of(dark | shown, 2 * SMALLEST_PX):
-        if (part.values(sight.contrast.strength) > 2.2).mean() > 0.12 or sight.reaches_out(part):
+        if (part.values(sight.contrast.strength) > 2.2).mean() > 0.1 or sight.reaches_out(part):
             continue
         part = part.padded(3, light.shape)
         level, around = float(np.percentile(part.values(light), 20)), light[part.box]
@@ -133,9 +149,15 @@ def _is_stain(sight: Sight, blob: Blob, blobs: list[Blob]) -> bool:
     strength, tint, light = (
         float(np.median(field[region.box][region.core])) for field in (contrast.strength, contrast.tint, contrast.light)
     )
-    if strength < 2 and light > contrast.shade and (region.thickness < 5 or not _has_edge(sight, region)):
+    if strength < 2 and ((light > contrast.shade and region.thickness < 5) or not _has_edge(sight, region)):
         return True
-    if tint > 1.3 or not 0.22 < light < 1:
+    if tint < 2.4 and 0.55 < light < 1 and blob.height is None:
+        vivid = (
+            other.region for other in blobs if other.region.area > 2 * region.area and other.region.near(region, 16)
+        )
+        if any(np.median(other.values(contrast.strength)) > 3 * strength for other in vivid):
+            return True
+    if tint > 1.3 or not 0.22 < light < 1 or (blob.height is None and blob.thickness > 0.055):
         return False
     casters = (other for other in blobs if other.height != 0 and other.region.area > region.area / 5)
     return any(colors.difference(other.rgb, blob.rgb) > 0.2 and other.region.near(region, 3) for other in casters)
@@ -155,7 +177,7 @@ def _is_writing(blob: Blob, blobs: list[Blob]) -> bool:
 
 def _is_fringe(blob: Blob, blobs: list[Blob]) -> bool:
     """Whether it is a sliver beside something tall, where depth and colour disagree about that thing's edge."""
-    tall = (other for other in blobs if (other.height or 0) > 0.015 and other.region.area > 2 * blob.region.area)
+    tall = (other for other in blobs if (other.height or 0) > 0.015 and other.region.area > blob.region.area)
     return any(other.region.near(blob.region, 2) for other in tall)
 
 

@@ -53,6 +53,12 @@ def _compare(rgb: Floats, table: Floats) -> tuple[Floats, Floats, Floats]:
     return light, np.sqrt(np.maximum(_dot(rgb, rgb) - light * light * power, 0)), np.sqrt(power)
 
 
+def compared(rgb: Floats, table: Floats) -> tuple[float, float]:
+    """One colour's `light` and `tint` on a table of another."""
+    light, tint, _ = _compare(*(color.astype(np.float32).reshape(1, 1, 3) for color in (rgb, table)))
+    return float(light.item()), float(tint.item()) / LEAST_CONTRAST
+
+
 def _cells(picture: Floats | Rgb | Mask) -> Floats:
     step = max(max(picture.shape) // CELLS, 1)
     return np.ascontiguousarray(picture[step // 2 :: step, step // 2 :: step], np.float32)
@@ -61,7 +67,7 @@ def _cells(picture: Floats | Rgb | Mask) -> Floats:
 def _look(rgb: Rgb, bare: Mask) -> Floats:
     """Grows outwards from the commonest colour through gradual changes, which light has and objects' edges lack."""
     cells, allowed = _cells(cv2.medianBlur(rgb, 5)), _cells(bare) > 0
-    sample = cells[allowed][:: max(allowed.sum() // 200, 1)]
+    sample = cells[allowed][:: max(allowed.sum() // 100, 1)]
     commonest = sample[(np.abs(sample[:, None] - sample).max(axis=2) < 16).sum(axis=1).argmax()]
     field: Floats = np.broadcast_to(commonest, cells.shape).copy()
     for tolerance, sigmas in ((0.22, (8,)), (0.15, (8, 4)), (0.1, (8, 3)), (0.08, (8, 2.5))):
@@ -80,10 +86,13 @@ def contrast(rgb: Rgb, bare: Mask) -> Contrast:
     lights, tints = light[::5, ::5][bare[::5, ::5]], tint[::5, ::5][bare[::5, ::5]]
     plain = (tints < 2 * LEAST_CONTRAST) & (np.abs(lights - 1) < 0.5)
     low, high = np.percentile(np.append(lights[plain], 1), (12, 88)).tolist()
-    least = max(LEAST_CONTRAST, 2.6 * float(np.percentile(np.append(tints[plain], 0), 75)))
+    color = np.median(field[_cells(bare) > 0], axis=0)
+    least = max(
+        LEAST_CONTRAST * float(np.clip(color.mean() / 160, 0.6, 1)) ** 0.5,
+        2.6 * float(np.percentile(np.append(tints[plain], 0), 75)),
+    )
     beyond = (light - np.clip(light, DARKEST_SHADOW, max(1.13, 2 * high - 0.95))) * brightness
     strength = cv2.magnitude(tint, beyond)
-    color = np.median(field[_cells(bare) > 0], axis=0)
     return Contrast(color, light, tint / least, np.asarray(strength) / least, shade=min(0.8, 2 * low - 1.05))
 
 

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from keyplan.core.arrays import Floats, Mask
-from keyplan.core.polygons import arc_length, centroid, polyline_distance, resample, signed_area, signed_distance
+from keyplan.core.polygons import centroid, polyline_distance, resample, signed_area, signed_distance
 from keyplan.core.scene import Keypoint, Kind, Scene, SceneObject
-from keyplan.perception import colors, grains, keypoints, masks, obstacles, ropes
+from keyplan.perception import colors, grains, keypoints, masks, obstacles
 from keyplan.perception.footprints import silhouette
-from keyplan.perception.regions import Region, drawn, united
+from keyplan.perception.regions import drawn
 from keyplan.perception.rigid_tracking import find_rigid
+from keyplan.perception.rope_tracking import find_rope
 from keyplan.perception.segmentation import Blob, measured
 from keyplan.perception.sight import Sight
-from keyplan.perception.strands import trace
 from keyplan.perception.things import moved
 
 NOTICED_M = 0.011
@@ -29,6 +29,9 @@ class Tracking:
         self._sight, self._blobs, self._previous, self._predicted = sight, blobs, previous, predicted
         self._left = list(blobs)
         self._seen: dict[str, SceneObject] = {}
+        for mark in self._known("mark") if sight.relief is None else []:
+            outline = sight.view.to_pixel(mark.points)
+            self._left = [part for blob in self._left for part in self._apart_from(mark, outline, blob)]
         self._claim_rigid()
         for rope in self._known("rope"):
             self._claim_rope(rope)
@@ -56,6 +59,22 @@ class Tracking:
         if rest.area > 0.25 * region.area or any(grains.same_sort(blob.rgb, t.rgb) for t in self._known("granular")):
             self._left += [measured(self._sight, part) for part in rest.parts(15)]
 
+    def _apart_from(self, mark: SceneObject, outline: Floats, blob: Blob) -> list[Blob]:
+        """Parts a mark from what lies on it in a like hue, pixel by pixel, by which known colour is nearer."""
+        sight, region = self._sight, blob.region
+        over = masks.grow(masks.painted(region.mask.shape, [outline - region.corner]), 2)
+        rivals = [t.rgb for t in self._previous.objects if t.movable and colors.difference(t.rgb, mark.rgb) > 0.17]
+        if not rivals or not (over & region.mask).any():
+            return [blob]
+        shades = colors.places(np.array([mark.rgb, np.multiply(mark.rgb, 0.75), *rivals]))
+        own = np.zeros_like(over)
+        own[region.mask] = cKDTree(shades).query(colors.places(region.values(sight.rgb) * sight.gains))[1] < 2
+        own = masks.thick_parts(own & over)
+        rest = masks.thick_parts(region.mask & ~own)
+        if min(own.sum(), rest.sum()) < 20:
+            return [blob]
+        return [measured(sight, part) for mask in (own, rest) for part in region.keeping(mask).parts(8)]
+
     def _claim_rigid(self) -> None:
         known = self._known("cube", "t_block")
         found = find_rigid(self._sight, self._left, known, self._known("mark"), self._predicted) if known else {}
@@ -67,49 +86,16 @@ class Tracking:
             self._cut_out(blob, polygons, self._sight.relief.slack if self._sight.relief else 3)
 
     def _claim_rope(self, rope: SceneObject) -> None:
-        sight, length, expected = self._sight, arc_length(rope.points), self._expected(rope)
-        for blob in [blob for blob in self._left if blob.height != 0 and blob.area > length * rope.radius]:
-            self._left = [other for other in self._left if other is not blob] + ropes.untangled(sight, blob)
-        self._left = ropes.joined(sight, self._left)
-        fitting = [blob for blob in self._left if self._could_be_rope(blob, rope)]
-        lines = [(sight.view.to_table(s.line, rope.radius), blob) for blob in fitting if (s := trace(blob.region))]
-        whole = [
-            (resample(line, len(expected)), blob) for line, blob in lines if abs(arc_length(line) / length - 1) < 0.1
+        marks, others = self._known("mark"), [t for t in self._known("rope", "granular") if t is not rope]
+        flat = [
+            b for b in self._left if b.height == 0 or (b.height is None and any(self._is_part_of(b, m) for m in marks))
         ]
-        if whole:
-            ways = [(line[::way], blob) for line, blob in whole for way in (1, -1)]
-            line, blob = min(ways, key=lambda way: self._rope_cost(rope, *way))
-            self._remove([blob])
-        else:
-            parts = [blob for blob in fitting if grains.same_sort(blob.rgb, rope.rgb) or trace(blob.region)]
-            parts = [blob for blob in parts if not self._is_other_thing(blob, rope)]
-            if sum(blob.area for blob in parts) < 0.5 * length * rope.radius:
-                return
-            line = self._draped(rope, united([blob.region for blob in parts]))
-            self._remove(parts)
-        self._seen[rope.id] = moved(rope, line)
+        rest = [blob for blob in self._left if blob not in flat]
+        if found := find_rope(self._sight, rest, rope, self._expected(rope), others):
+            self._seen[rope.id], self._left = moved(rope, found[0]), flat + found[1]
 
-    def _could_be_rope(self, blob: Blob, rope: SceneObject) -> bool:
-        flat = blob.height == 0 or (
-            blob.height is None and any(self._is_on(blob, mark) for mark in self._known("mark"))
-        )
-        return not flat and (blob.height or 0) < 6 * rope.radius + 0.005 and blob.thickness < 7 * rope.radius + 0.004
-
-    def _is_other_thing(self, blob: Blob, rope: SceneObject) -> bool:
-        others = [thing for thing in self._known("rope", "granular") if thing is not rope]
-        return any(colors.difference(blob.rgb, other.rgb) < colors.difference(blob.rgb, rope.rgb) for other in others)
-
-    def _rope_cost(self, rope: SceneObject, line: Floats, blob: Blob) -> float:
-        misses = (np.linalg.norm(line - prior, axis=1).mean() for prior in (rope.points, self._expected(rope)))
-        return float(min(misses) + 0.2 * colors.difference(blob.rgb, rope.rgb))
-
-    def _draped(self, rope: SceneObject, region: Region) -> Floats:
-        """For a rope that is partly hidden, or lies against itself."""
-        seen = self._sight.view.to_table(region.uv[:: region.area // 400 + 1], rope.radius)
-        step = arc_length(rope.points) / (len(rope.points) - 1)
-        starts = [self._expected(rope), rope.points, rope.points + seen.mean(axis=0) - rope.position]
-        lines = [ropes.draped(start, seen, step) for start in starts]
-        return min(lines, key=lambda line: float(np.maximum(polyline_distance(seen, line), rope.radius).mean()))
+    def _is_part_of(self, blob: Blob, mark: SceneObject) -> bool:
+        return colors.difference(blob.rgb, mark.rgb) < colors.ALIKE and self._is_on(blob, mark)
 
     def _claim_grains(self) -> None:
         sorts = self._known("granular")
