@@ -1,16 +1,19 @@
 """Scores an interpreter on a set of model-labelled instructions."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 from time import process_time
 from typing import Any
 
 from keyplan.benchmarks.language.scoring import Verdict, judge
 from keyplan.benchmarks.language.tabletops import Tabletop, lay_table
 from keyplan.core.errors import PlanError
-from keyplan.planners.language.interpreter import Interpreter
+from keyplan.planners.language.endpoint import Endpoint
+from keyplan.planners.language.interpreter import Interpreter, load_interpreter
+from keyplan.planners.language.vlm import VlmInterpreter, read_settings
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,15 @@ def read_data(name: str) -> dict[str, Any]:
 
 def tabletop(name: str) -> Tabletop:
     return lay_table(read_data("tabletops")[name])
+
+
+def configured(data_dir: Path, example_counts: Sequence[int]) -> list[tuple[str, Interpreter]]:
+    """The interpreter that the settings select; a VLM once for each number of examples."""
+    interpreter = load_interpreter(data_dir)
+    if not interpreter.remote:
+        return [(interpreter.name, interpreter)]
+    endpoints = {count: Endpoint(read_settings().model_copy(update={"examples": count})) for count in example_counts}
+    return [(f"{interpreter.name}, K = {k}", VlmInterpreter(endpoint, data_dir)) for k, endpoint in endpoints.items()]
 
 
 def score(interpreter: Interpreter, set_name: str, every: int = 1) -> Iterator[Outcome]:

@@ -1,12 +1,13 @@
 """Judges a goal against a label by where the objects would end, so that any way of writing the right goal counts."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import polyline_distance, resample
-from keyplan.core.scene import Scene
+from keyplan.core.scene import Scene, SceneObject
 from keyplan.dynamics.table import Table
 from keyplan.planners.areas import locate
 from keyplan.planners.goal import Along, Circle, Clause, Goal, Region
@@ -58,9 +59,21 @@ def _avoided(regions: tuple[Region, ...]) -> set[str]:
 
 
 def _draws(stage: tuple[Clause, ...], shape: str, names: list[str], scene: Scene) -> bool:
-    if sorted(movers(stage, scene)) != sorted(names):
-        return False
-    points = _figure_points(stage, names, scene) @ scene.view.axes.T
+    return sorted(movers(stage, scene)) == sorted(names) and _is_figure(
+        _figure_points(stage, names, scene), shape, scene
+    )
+
+
+def fulfils(label: str, start: Scene, now: Sequence[SceneObject]) -> bool:
+    """Whether a label of one stage, fixed on the scene at the start, holds for the objects now."""
+    table = Table([thing for thing in now if thing.movable])
+    if label.startswith("figure "):
+        return _is_figure(table.points, label.split()[1], start)
+    return _objective(parse(label, start).stages[0], start).holds(table.points, 2 * SLACK_M)
+
+
+def _is_figure(world_points: Floats, shape: str, scene: Scene) -> bool:
+    points = world_points @ scene.view.axes.T
     size = np.ptp(points, axis=0)
     if shape in ("horizontal", "vertical"):
         return bool(size[int(shape == "horizontal")] < FIGURE_SLACK * size.max())

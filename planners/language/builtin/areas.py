@@ -61,7 +61,7 @@ def read_area(node: Node, low: Floats, high: Floats, origin: Floats | None) -> A
     """`origin` is where the thing to be moved is now: "the corner" is the one nearest to it."""
     toward = heading(node.values("SIDE") + [word for word in node.values("SUPER") if word in DIRECTIONS])
     part = next(iter(node.values("PART")), "corner" if toward.all() else "side")
-    part = {"end": "edge"}.get(part, part)
+    part = "edge" if part == "end" and toward.any() else part
     if part == "side" and toward.all():
         part = "corner"
     if part == "centre" or (toward.any() and (part not in ("corner", "quarter") or toward.all())):

@@ -45,6 +45,8 @@ def forbid(context: Context, node: Node, moved: Items) -> Ban:
     if movers and not set(movers) & set(moved) and node.one("barred"):
         return _kept_out(movers, ban)
     if others := node.one("others"):
+        sole = [item for thing in others.all("thing") for item in context.select(thing, "theme").take()]
+        moved = sole or moved
         kinds = {item.kind for item in (moved if others.one("NOUN", "NOUNS") else context.table.items)} - {"mark"}
         ban.items += [item for item in context.table.items if item.kind in kinds and item not in moved]
     if margin := node.one("margin"):

@@ -7,26 +7,15 @@ from itertools import chain
 from keyplan.planners.language.builtin.chatter import Aside, names_things
 from keyplan.planners.language.builtin.grammar import Chart, Node, TooInvolved
 from keyplan.planners.language.builtin.lexicon import tag
+from keyplan.planners.language.builtin.likelihood import CLAUSE_COST, is_about_table, is_coherent, is_placed, strain
 from keyplan.planners.language.builtin.spelling import Sentence
 
 FORMS = ("ban", "command", "wish", "state", "repeat", "mention", "fragment")
-CLAUSE_COST, ASIDE_COST, UNREAD_COST = 10, 100, 100_000
+"""The grammar's kinds of clause, the preferred first."""
+ASIDE_COST, UNREAD_COST = 100, 100_000
+"""For each word."""
 BREAKS_SPANNED = 6
-_WEIGHTS = {"qualifier": 2, "early": 3, "WORD": 4, "glyph": 1, "source": 1, "thing": 1, "mover": 1}
-_LOCATIVES = {"at", "on", "in", "near", "above", "below"}
-_WEAK_LINKS = ("to", "next", "last", "second", "third", "too")
-_SPATIAL = {
-    "area",
-    "part",
-    "HEADING",
-    "distance",
-    "figure",
-    "MANNER",
-    "ORIENTATION",
-    "angle",
-    "back",
-    "facing",
-}
+_WEAK_LINKS = ("to", "by", "next", "last", "second", "third", "too")
 
 
 @dataclass(frozen=True)
@@ -45,29 +34,6 @@ Cover = tuple[int, tuple[Clause, ...]]
 Option = tuple[int, str, int, tuple[Node, ...]]
 
 
-def strain(reading: Node) -> int:
-    """How unlikely a reading is. In "put the cube on the left on the cross", the first place describes the cube."""
-    nodes = list(reading.walk())
-    places = [node for node in reading.all("destination") if set(node.values("RELATION")) <= _LOCATIVES]
-    early = sum(any(later.start >= node.end and later.name != "ban" for later in reading.children) for node in places)
-    headless = sum(node.name == "thing" and not node.one("NOUN", "NOUNS", "PRONOUN") for node in nodes)
-    # "Red on the left and green on the right" is two clauses, not a list whose first member is described.
-    listed = [thing for theme in reading.all("theme") for thing in theme.all("thing")]
-    beside = places or any(part.name == "part" for node in reading.all("destination") for part in node.walk())
-    lopsided = bool(beside) and any(map(_is_placed, listed[:-1])) and not _is_placed(listed[-1])
-    # Nothing is taken "on the left", and nothing is made without a shape.
-    misfit = (reading.values("VERB") == ["take"] and bool(places)) or (
-        reading.values("VERB") == ["arrange"] and len(reading.all("VERB", "theme", "LEAD")) == len(reading.children)
-    )
-    return (
-        4 * early + headless + CLAUSE_COST * (3 * lopsided + misfit) + sum(_WEIGHTS.get(node.name, 0) for node in nodes)
-    )
-
-
-def _is_placed(thing: Node) -> bool:
-    return any(node.name == "qualifier" and node.one("LOCATIVE", "part", "between") for node in thing.walk())
-
-
 class Splitter:
     def __init__(self, sentence: Sentence) -> None:
         self.sentence, self.words = sentence, sentence.words
@@ -78,14 +44,13 @@ class Splitter:
     def split(self) -> tuple[Clause, ...]:
         """Leaves the fewest words unread, then sets the fewest aside, then makes the fewest and likeliest clauses."""
         clauses = self._cover(0, "")[1]
-        if (
-            not any(clause.form in FORMS[:3] for clause in clauses)
-            and clauses[:1]
-            and clauses[0].form not in ("state", "repeat", "fragment")
-        ):
-            start = max(start for start, _ in self._starts(0))
-            if Aside(self.words, self.tags, start, len(self.words)).harmless(beside_command=False):
-                return (Clause("aside", "", frozenset(), self._mentions(0, len(self.words)), self.sentence, True),)
+        forms = [clause.form for clause in clauses]
+        if {"ban", "command", "wish"} & set(forms) or forms[:1] in ([], ["state"], ["repeat"], ["fragment"]):
+            return clauses
+        # With no clause in it, the sentence is judged whole: its parts may each lack a subject.
+        start = max(start for start, _ in self._starts(0))
+        if Aside(self.words, self.tags, start, len(self.words)).harmless(beside_command=False):
+            return (Clause("aside", "", frozenset(), self._mentions(0, len(self.words)), self.sentence, True),)
         return clauses
 
     def prohibition(self) -> Clause:
@@ -98,10 +63,13 @@ class Splitter:
         return Clause("ban", "", frozenset(), tuple(readings), self.sentence, True)
 
     def _starts(self, position: int) -> Iterator[tuple[int, frozenset[str]]]:
-        """Where a clause could begin after any linking words, and what those words mean."""
+        """Where a clause could begin after any linking words, and what those words mean.
+
+        A "first" that closes the clause before it, as in "move the T first, and ...", is `earlier`.
+        """
         links: frozenset[str] = frozenset()
-        first = max((node.end for node in self.tags[position] if node[::3] == ("LINK", "first")), default=0)
-        if position and first and (first == len(self.words) or self._is_break(first)):
+        first = max(self._ends_of(position, "LINK", "first"), default=0)
+        if position and first and self._is_break(first):
             position, links = first, frozenset({"earlier"})
         while True:
             yield position, links
@@ -121,7 +89,7 @@ class Splitter:
         if position == len(self.words) or position in self.sentence.gaps or self.words[position] in ",:":
             return True
         if self.words[position] == "that":
-            return any(node[::3] == ("LEAD", "request") and node.end > position + 3 for node in self.tags[position + 1])
+            return any(end > position + 3 for end in self._ends_of(position + 1, "LEAD", "request"))
         return any(node.name == "LINK" and self.words[position] not in _WEAK_LINKS for node in self.tags[position])
 
     def _cover(self, position: int, previous: str) -> Cover:
@@ -141,7 +109,7 @@ class Splitter:
             joined = start > position or position == 0 or position in self.sentence.gaps
             options = self._readings(start, links, previous, joined)
             if start == starts[-1][0]:
-                joined = joined and self.words[start - 1 : start] != ("to",)
+                joined = joined and self.words[start - 1 : start] not in (("to",), ("by",))
                 options = chain(options, self._leftovers(start, links, previous, joined))
             for cost, form, end, readings in options:
                 clause = Clause(form, self.sentence.quote(start, end), links, readings, self.sentence, not previous)
@@ -151,11 +119,22 @@ class Splitter:
     def _readings(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
         for rank, form in enumerate(FORMS):
             if self._allowed(form, start, links, previous, joined):
-                found = [node for node in self.chart.find(form, start) if self._is_about_table(node, previous)]
-                found = [node for node in found if form != "repeat" or node.one("SAME", "ALSO") or "then" in links]
+                found = [node for node in self.chart.find(form, start) if self._is_possible(node, links, previous)]
                 for end in sorted({node.end for node in found}, reverse=True):
                     readings = tuple(sorted((node for node in found if node.end == end), key=strain))
                     yield CLAUSE_COST + rank + strain(readings[0]), form, end, readings
+
+    def _is_possible(self, reading: Node, links: frozenset[str], previous: str) -> bool:
+        """A bare noun phrase repeats the last command only after "then"."""
+        if reading.name == "repeat" and not reading.one("SAME", "ALSO") and ("then" not in links or is_placed(reading)):
+            return False
+        everyday = [node for here in self.tags[reading.start : reading.end] for node in here if node.name == "EVERYDAY"]
+        in_chatter = previous == "aside" or self.words[reading.start] in ("i", "we")
+        purpose = reading.name == "state" and previous in FORMS
+        return is_coherent(reading, previous) and (purpose or is_about_table(reading, everyday, in_chatter))
+
+    def _ends_of(self, position: int, name: str, value: str) -> list[int]:
+        return [node.end for node in self.tags[position] if (node.name, node.value) == (name, value)]
 
     def _leftovers(self, start: int, links: frozenset[str], previous: str, joined: bool) -> Iterator[Option]:
         """A clause that runs straight into unread words is no better understood than they are."""
@@ -169,15 +148,14 @@ class Splitter:
         follows = previous in FORMS
         if form == "ban":
             return joined or follows
-        asks = any(node[::3] == ("LEAD", "request") for node in self.tags[start])
-        if (links == {"reason"} and not asks) or (
-            start and self.words[start - 1] == "to" and not (form == "command" and follows)
-        ):
+        if links == {"reason"} and not self._ends_of(start, "LEAD", "request"):
             return False
+        if start and self.words[start - 1] in ("to", "by"):
+            return form == "command" and follows
         if form == "state":
             return "after" in links or ("purpose" in links and follows)
         if form in ("fragment", "repeat"):
-            return joined and previous not in ("described", "ban", "unread") and not links & {"before", "after"}
+            return joined and previous not in ("described", "unread") and not links & {"before", "after"}
         return joined or (form == "command" and follows and any(n.name in ("VERB", "LEAD") for n in self.tags[start]))
 
     def _is_aside(self, start: int, end: int, links: frozenset[str], previous: str) -> bool:
@@ -191,27 +169,6 @@ class Splitter:
         if previous in FORMS and any(self.words[at] == "," for at in range(start, end)):
             return False
         return aside.harmless(beside_command=previous in FORMS)
-
-    def _is_about_table(self, reading: Node, previous: str) -> bool:
-        """ "We need to get the demo ready" and "the visitors should be in the lab" fit the grammar too."""
-        nodes = list(reading.walk())
-        if reading.name in ("wish", "state", "fragment") and len(reading.all("theme", "ban", "exception")) == len(
-            reading.children
-        ):
-            return False
-        everyday = [node for here in self.tags[reading.start : reading.end] for node in here if node.name == "EVERYDAY"]
-        near = any(node.name == "RELATION" and node.value in ("near", "away", "above", "below") for node in nodes)
-        if (
-            reading.name == "ban"
-            or near
-            or names_things(nodes + everyday)
-            or any(node.name in _SPATIAL for node in nodes)
-        ):
-            return True
-        plain_verb = any(node[1:3] == verb[1:3] for verb in reading.all("VERB", "VERBING") for node in everyday)
-        if reading.name != "command" or self.words[reading.start] in ("i", "we") or previous == "aside":
-            return any(node.name == "NOUNS" for node in nodes)
-        return not plain_verb or any(node.name in ("NOUN", "NOUNS") for node in nodes)
 
     def _mentions(self, start: int, end: int) -> tuple[Node, ...]:
         """The plain noun phrases of an aside, which a later pronoun may stand for."""

@@ -20,6 +20,8 @@ PITCH = 1.8
 """Between the centres of pieces in a figure, in pieces' widths."""
 BAND_CM = 1.5
 """How wide grains lie along a figure."""
+BEND_ROOM = 1.2
+SIZE_WORDS = {"large": 1.3, "small": 0.85}
 LINE_ANGLES = {"horizontal": 0.0, "vertical": np.pi / 2, "upright": np.pi / 2, "diagonal": np.pi / 4}
 
 
@@ -49,41 +51,50 @@ def draw(
         shape, orientation = "line", {"column": "vertical"}.get(shape, shape)
     if shape not in strokes():
         raise Unclear(f"it has no pattern for the letter {shape.upper()}")
-    measured = figure.one("width", "radius") if figure else None
-    if shape == "line" and not (orientation or where or measured):
-        ropes = all(item.kind == "rope" for item in items)
-        natural_length(items[:1] if ropes else items)
-        return [f"straighten({item.id})" for item in items] if ropes else [f"along({ids(items)})"]
+    if shape == "line" and not (orientation or where or (figure and figure.one("width"))):
+        if all(item.kind == "rope" for item in items):
+            return [f"straighten({item.id})" for item in items]
+        natural_length(items)
+        return [f"along({ids(items)})"]
     if shape == "line" and where and (where.ends or where.relation == "along" or is_line(where)):
         return _follow(items, where)
     path = strokes()[shape] @ rotation(_angle(items, shape, orientation, where))
     path = path - (path.min(axis=0) + path.max(axis=0)) / 2
-    closed = bool(np.allclose(path[0], path[-1]))
-    scale = natural_length(items, closed) / arc_length(path)
-    if items[0].kind != "rope":
-        scale *= (
-            1.0
-            if shape == "line"
-            else 1.2 * {"large": 1.3, "small": 0.85}.get("".join(figure.values("SIZE")) if figure else "", 1.0)
-        )
-    if measured:
-        scale = _measured(
-            items, scale, centimetres(measured) * (1 + (measured.name == "radius")) / np.ptp(path, axis=0).max()
-        )
-    elif where and where.relation == "around" and items[0].kind != "rope":
-        clear = (
-            max((other.reach for other in where.landmarks), default=0.0)
-            + 2
-            + max(i.reach for i in items) * items[0].is_polygon
-        )
-        scale = max(scale, clear / float(polyline_distance(np.zeros(2), path)))
-    path = path * min(
-        scale,
-        *((table.high - table.low - 4) / np.maximum(np.ptp(path, axis=0), 1e-6))
-        if items[0].kind != "rope" and not measured
-        else (scale,),
+    path = path * _scale(table, items, path, figure, where)
+    return _lay(items, path, _centre(table, items, path, where))
+
+
+def _scale(table: Table, items: Items, path: Floats, figure: Node | None, where: Where | None) -> float:
+    """A rope's length sets the size. Pieces and grains get room at bends, and clear whatever they go round."""
+    size = np.ptp(path, axis=0)
+    scale = natural_length(items, closed=np.allclose(path[0], path[-1])) / arc_length(path)
+    if figure and (measure := figure.one("width", "radius")):
+        return _measured(items, scale, centimetres(measure) * (2 if measure.name == "radius" else 1) / size.max())
+    if items[0].kind == "rope":
+        return scale
+    scale *= BEND_ROOM if len(path) > 2 else 1.0
+    scale *= SIZE_WORDS.get("".join(figure.values("SIZE")), 1.0) if figure else 1.0
+    if where and where.relation == "around":
+        radius = max((other.reach for other in where.landmarks), default=0.0) + _half_width(items) + 2
+        scale = max(scale, radius / float(polyline_distance(np.zeros(2), path)))
+    return min(scale, float(((table.high - table.low - 4) / np.maximum(size, 1e-6)).min()))
+
+
+def _half_width(items: Items) -> float:
+    """How far the objects reach to either side of a path."""
+    return max(item.reach if item.is_polygon else BAND_CM / 2 for item in items)
+
+
+def spaced(table: Table, items: Items, spacing: float, orientation: str, where: Where | None) -> list[str]:
+    if not all(item.is_polygon and item.extent[1] < spacing for item in items) or len(items) < 2:
+        raise Unclear("the objects cannot lie that far apart, centre to centre")
+    path = (
+        np.array([[-0.5, 0], [0.5, 0]])
+        * spacing
+        * (len(items) - 1)
+        @ rotation(_angle(items, "line", orientation, where))
     )
-    return _lay(items, path, _centre(table, items, path, where), closed)
+    return _lay(items, path, _centre(table, items, path, where))
 
 
 def is_line(where: Where) -> bool:
@@ -130,7 +141,7 @@ def reference_angle(where: Where, subject: Items) -> float:
 
 
 def _centre(table: Table, items: Items, path: Floats, where: Where | None) -> Spot:
-    half = np.ptp(path, axis=0) / 2 + (max(item.reach for item in items) if items[0].is_polygon else 1.0)
+    half = np.ptp(path, axis=0) / 2 + _half_width(items)
     if where is None or where.relation in ("parallel", "perpendicular"):
         return Spot(table.fit(centre_of(items), half + 2))
     if where.area and where.relation in ("to", "on", "in", "near", "along"):
@@ -150,6 +161,7 @@ def _centre(table: Table, items: Items, path: Floats, where: Where | None) -> Sp
 def _follow(items: Items, where: Where) -> list[str]:
     """A straight line between two places, along an edge of the table, or along a mark."""
     length = natural_length(items)
+    axis: Floats
     if where.ends:
         first, last = where.ends
         if items[0].kind != "rope" and not any(end.base and end.base.kind != "mark" for end in where.ends):
@@ -158,7 +170,7 @@ def _follow(items: Items, where: Where) -> list[str]:
         middle, axis = first.shifted(span / 2), span / max(float(np.linalg.norm(span)), 1e-9)
     elif where.area and np.count_nonzero(where.area.toward) == 1:
         area, axis = where.area, np.abs(where.area.toward[::-1])
-        middle = Spot(area.spot(items[0].reach * items[0].is_polygon + 1, (area.low + area.high) / 2))
+        middle = Spot(area.spot(_half_width(items) + 1, (area.low + area.high) / 2))
     elif (
         where.others
         and (mark := where.others.take(centre_of(items), items)[0]).thing.shape in ("line", "rectangle")
@@ -170,7 +182,7 @@ def _follow(items: Items, where: Where) -> list[str]:
     return [f"along({ids(items)}, [{middle.shifted(-axis * length / 2)}, {middle.shifted(axis * length / 2)}])"]
 
 
-def _lay(items: Items, path: Floats, centre: Spot, closed: bool) -> list[str]:
+def _lay(items: Items, path: Floats, centre: Spot) -> list[str]:
     """Where the stroke goes back over itself, even spacing along it would put two pieces in one place."""
     edges = np.diff(path, axis=0)
     edges = edges / np.linalg.norm(edges, axis=1, keepdims=True)

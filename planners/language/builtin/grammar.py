@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-READINGS_KEPT = 12
+READINGS_KEPT = 32
 WORK_LIMIT = 400_000
 
 

@@ -13,7 +13,7 @@ from keyplan.planners.language.builtin.grammar import Node, literals
 Phrase = tuple[str, ...]
 LONGEST_PHRASE = 10
 _PLURALS = {"chessman": "chessmen", "candy": "candies", "battery": "batteries", "domino": "dominoes", "die": "dice"}
-_MASS = {"everything", "anything", "stuff", "mess", "clutter", "whatever", "chess men"}
+_MASS = {"everything", "anything", "stuff", "mess", "clutter", "whatever", "chess men", "chess set"}
 
 
 def _suffixed(word: str, suffix: str) -> set[str]:

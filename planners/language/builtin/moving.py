@@ -1,5 +1,7 @@
 """Statements that take objects somewhere: by a distance, to a place, into a region, beside something."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from keyplan.core.arrays import Floats
@@ -51,6 +53,12 @@ def send(table: Table, items: Items, where: Where, distance: float | None, verb:
         return _to_side(items, where, distance)
     if distance or where.relation in ("along", "parallel", "perpendicular", "span"):
         raise Misreading
+    if where.relation in ("level", "plumb", "aligned") or (where.relation == "with" and verb in ("align", "line")):
+        return [line for item in items for line in _into_line(item, where)]
+    if where.relation == "with":
+        if verb != "put":
+            raise Misreading
+        where = replace(where, relation="near")
     if where.relation == "within":
         return [f"inside({ids(items)}, circle({where.spot}, {where.radius:g}))"]
     if where.relation == "out":
@@ -60,6 +68,16 @@ def send(table: Table, items: Items, where: Where, distance: float | None, verb:
     if where.others:
         return _to_objects(items, where.others, where.relation, verb)
     return put(items, point_of(where, items))
+
+
+def _into_line(item: Item, where: Where) -> list[str]:
+    """Into the same row or column of the picture; where neither is said, whichever is nearer."""
+    base = point_of(where, [item])
+    offset = item.centre - base.point
+    level = where.relation == "level" or (where.relation != "plumb" and abs(offset[1]) < abs(offset[0]))
+    if where.area or abs(offset[int(not level)]) < item.reach + (base.base.reach if base.base else 0):
+        raise Unclear("the two would then lie in one place")
+    return put([item], base.shifted(offset * ((1, 0) if level else (0, 1))))
 
 
 def regions(where: Where, subject: Items) -> list[str]:
@@ -125,7 +143,7 @@ def _to_object(items: Items, other: Item, relation: str) -> list[str]:
             return [f"inside({ids(items)}, {other.id})"]
         if relation in ("on", "in") and other.kind != "granular":
             raise Unclear(f"{other.id} is solid, and pushing cannot put anything on or in it")
-    elif relation not in ("near", "with"):
+    elif relation != "near":
         roomy = min(other.extent) > 2.2 * packed_reach(items) and other.thing.shape not in ("cross", "")
         fits = senses.is_outline(other) and (relation == "in" or min(other.extent) > 1.4 * packed_reach(items))
         if relation != "around" and (fits or (relation == "in" and roomy)):

@@ -7,6 +7,7 @@ from keyplan.core.errors import PlanError
 from keyplan.planners.language.builtin import senses
 from keyplan.planners.language.builtin.grammar import Node
 from keyplan.planners.language.builtin.refusals import Unclear
+from keyplan.planners.language.builtin.request import centimetres
 from keyplan.planners.language.builtin.senses import Items
 
 if TYPE_CHECKING:
@@ -35,10 +36,14 @@ class Description:
         """The objects of the first tier of the noun's senses in which the adjectives leave any."""
         fixed: Items = []
         for peers in self._tiers():
-            items = self._colored(peers, single and not self.node.one(*_CHOOSERS))
+            among = [item for item in peers if item in self.context.among] if self.role == "any" else []
+            exact = single and not self.node.one(*_CHOOSERS)
+            items = self._colored(among, exact) or self._colored(peers, exact)
             items = self._typical(self._looking_like(items)) if items else []
             for word in self.node.values("SIZE"):
                 items = senses.sized(word, items, peers) if items else []
+            for width in map(centimetres, self.node.all("width")):
+                items = [i for i in items if abs((i.size if i.kind == "rope" else i.extent[0]) / width - 1) < 0.2]
             if kept := [item for item in items if self.role != "theme" or item.thing.movable]:
                 return kept
             fixed += items
@@ -51,7 +56,9 @@ class Description:
     def _tiers(self) -> Iterator[Items]:
         items = [item for item in self.context.table.items if [item] != self.subject]
         movable = [item for item in items if item.thing.movable]
-        if self.nouns == [{"anything"}] and self.role == "barred":
+        if self.node.one("indefinite"):
+            yield items
+        elif self.nouns == [{"anything"}] and self.role == "barred":
             yield [item for item in items if item.kind != "mark"]
         elif self.nouns:
             if self.name == "blocks":
@@ -70,7 +77,11 @@ class Description:
         """With no noun, "the blue one" is of a kind that was named before."""
         topics, mentions = self.context.topics, self.context.mentions
         for group in mentions + topics if self.role == "place" and mentions else [self.subject, *topics, *mentions]:
-            yield [item for item in items if item.kind in {other.kind for other in group}]
+            alike = [item for item in items if item.kind in {other.kind for other in group}]
+            if self.node.one("SIZE") and not self.node.one("COLOR") and group is self.subject and len(group) == 1:
+                twins = [item for item in alike if item.thing.color == group[0].thing.color]
+                yield twins if len(twins) == 1 else []
+            yield alike
 
     def _colored(self, peers: Items, single: bool) -> Items:
         words = self.node.values("COLOR", "COLORS")

@@ -77,6 +77,12 @@ def read_where(context: Context, node: Node, subject: Items) -> Where:
     relation = next((value for value in node.values("RELATION") if value != "at"), "to")
     if flank := node.one("flank"):
         return Where("side", context.place(flank.all("thing")[0], subject), way=senses.heading(flank.values("SIDE")))
+    if location := node.one("location"):
+        return _place(context, location, "to", subject)
+    if centred := node.one("centred"):
+        if centred.values("PART") != ["centre"]:
+            raise Misreading
+        return Where("to", spot=Spot(np.zeros(2)))
     if ends := node.one("between", "span"):
         return _between(context, ends, subject)
     if within := node.one("within"):
@@ -125,7 +131,7 @@ def _at_end(owners: Items, sides: list[str], relation: str, subject: Items) -> W
 
 
 def _part(context: Context, node: Node, relation: str, subject: Items) -> Where:
-    """ "The left of the cross", "the middle of the square", "the top left corner of the square"."""
+    """As in "the left of the cross", "the middle of the square", "the top left corner of the square"."""
     part, way = next(iter(node.values("PART")), ""), senses.heading(node.values("SIDE"))
     if context.sentence.words[node.start - 1 : node.start + 1] == ("on", "top") and len(node.all("SIDE")) == 1:
         raise Misreading

@@ -10,7 +10,7 @@ from keyplan.core.polygons import cross
 from keyplan.planners.language.builtin import senses
 from keyplan.planners.language.builtin.areas import read_area
 from keyplan.planners.language.builtin.grammar import Node
-from keyplan.planners.language.builtin.refusals import Misreading
+from keyplan.planners.language.builtin.refusals import Misreading, Unclear
 from keyplan.planners.language.builtin.senses import Items
 from keyplan.planners.language.table import Item
 
@@ -30,7 +30,9 @@ def qualify(context: "Context", thing: Node, items: Items, count: int | None, su
     for qualifier in thing.all("qualifier", "whose"):
         choice = next(iter(qualifier.values("OWN")), choice)
         extremes += qualifier.values("SUPER", "SIDE")
-        if (ranked := qualifier.one("ranked")) and not ranked.one("place", "SIDE"):
+        ranked = qualifier.one("ranked")
+        to_subject = ranked and subject and any(node.name == "PRONOUN" for node in ranked.walk())
+        if ranked and (to_subject or not ranked.one("place", "SIDE")):
             extremes += ranked.values("SUPER")
         elif ranked:
             items, ordered = _ranked(context, ranked, ranked.values("SUPER")[0], items, count, skip), True
@@ -44,11 +46,20 @@ def qualify(context: "Context", thing: Node, items: Items, count: int | None, su
     if word := _pending(extremes):
         extremes.remove(word)
         choice = "color" if choice == "color" else word
-    if thing.one("ORDINAL") and not (extremes or ordered):
+    if thing.one("ORDINAL") and not (extremes or ordered or (thing.one("qualifier") and not skip)):
         raise Misreading("it does not say from which side to count")
+    if len(items) == 1 and items[0].kind == "granular":
+        _require_whole(context, items[0], [node.value for node in thing.walk() if node.name == "SIDE"])
     for word in extremes if items else ():
         items = _extreme(context, word, items, count, skip)
     return items, choice
+
+
+def _require_whole(context: "Context", pile: Item, sides: list[str]) -> None:
+    """Where grains lie on both sides, "the beans on the left" are only some of them."""
+    beyond = (pile.points - (context.table.low + context.table.high) / 2) @ senses.heading(sides[:1]) < 0
+    if beyond.mean() > 0.25:
+        raise Unclear("grains of one sort can only be moved all together")
 
 
 def _pending(extremes: list[str]) -> str:
@@ -76,6 +87,7 @@ def _ranked(context: "Context", node: Node, word: str, items: Items, count: int 
         return senses.best(items, senses.scores(node.values("SIDE")[0], items) * (-1 if away else 1), count or 1, skip)
     place = node.all("place")[0]
     if area := place.one("area"):
+        word = word if "from" in context.sentence.words[node.start : node.end] else "near"
         areas = [read_area(area, context.table.low, context.table.high, item.centre) for item in items]
         distances = np.array([area.distance(item.centre) for area, item in zip(areas, items, strict=True)])
     else:
@@ -100,7 +112,7 @@ def _fitting(context: "Context", node: Node, items: Items, count: int | None) ->
     """The items of which a description is true. With a `count`, the ones of which it is truest."""
     relation = next(iter(node.values("LOCATIVE")), "on")
     place = node.one("place") or node
-    if node.one("COLOR") and "tape" not in context.sentence.words[node.start : node.end]:
+    if node.one("COLOR"):
         return senses.colored(node.values("COLOR")[0], items, single=False)
     if node.one("SIZE") and items:
         return senses.sized(node.values("SIZE")[0], items, items)
@@ -173,5 +185,5 @@ def _on_side(context: "Context", node: Node, way: Floats, items: Items, count: i
     if count and len(kept) > count:
         offsets = np.array([item.centre - origin for item in kept])
         degrees_off = np.degrees(np.abs(np.arctan2(cross(offsets, way), offsets @ way)))
-        return senses.best(kept, -degrees_off / 15, count)
+        return senses.best(kept, -degrees_off / 20, count)
     return kept

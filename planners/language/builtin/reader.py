@@ -12,11 +12,12 @@ from keyplan.core.scene import Scene
 from keyplan.planners.language.builtin.actions import act
 from keyplan.planners.language.builtin.appearance import Appearance
 from keyplan.planners.language.builtin.bans import Ban, forbid
-from keyplan.planners.language.builtin.clauses import Clause, Splitter, strain
-from keyplan.planners.language.builtin.goals import NO_GOAL, Step
+from keyplan.planners.language.builtin.clauses import Clause, Splitter
+from keyplan.planners.language.builtin.goals import Step
 from keyplan.planners.language.builtin.grammar import Node, TooInvolved
+from keyplan.planners.language.builtin.likelihood import strain
 from keyplan.planners.language.builtin.referents import Context
-from keyplan.planners.language.builtin.refusals import Misreading, Unclear, not_understood
+from keyplan.planners.language.builtin.refusals import NO_GOAL, Misreading, Unclear, not_understood
 from keyplan.planners.language.builtin.request import read_request
 from keyplan.planners.language.builtin.senses import Items
 from keyplan.planners.language.builtin.spelling import Sentence, sentences
@@ -29,7 +30,7 @@ STRAIN_ALLOWED = 4
 
 
 def read_clauses(text: str) -> list[Clause]:
-    clauses = []
+    clauses: list[Clause] = []
     for sentence in sentences(text):
         try:
             clauses += Splitter(sentence).split()
@@ -140,7 +141,7 @@ class _Reader:
         self._prohibitions.append(
             _Prohibition(clause, replace(context, topics=context.topics[:], mentions=context.mentions[:]))
         )
-        named = (thing for barred in clause.readings[0].all("barred") for thing in barred.all("thing"))
+        named = (thing for barred in clause.readings[0].all("barred", "others") for thing in barred.all("thing"))
         self._note(
             tuple(thing for thing in named if thing.one("NOUN", "NOUNS", "COLOR") and not thing.one("OTHER", "ELSE"))
         )
@@ -176,7 +177,7 @@ class _Reader:
             self.schedule.add(step, clause.links, clause.opens_sentence)
         else:
             self.schedule.carry(clause.links | ({"then"} if done_before else set()))
-        for ban in reading.all("ban", "detour"):
+        for ban in reading.all("rider", "detour"):
             alike = (node for other in clause.readings for node in other.children if node[:3] == ban[:3])
             self._prohibit(replace(clause, readings=tuple(dict.fromkeys(alike))))
 
@@ -199,7 +200,7 @@ class _Reader:
                 is not last.request.slots["destination"]
             ):
                 raise Misreading
-        step = act(self.context, reading, request, reading.one("theme"))
+        step = act(self.context, reading, request)
         if (
             not step.lines
             and len(clause.readings) > 1

@@ -7,6 +7,7 @@ import numpy as np
 from keyplan.core.arrays import Floats
 from keyplan.core.errors import PlanError
 from keyplan.planners.language.builtin.appearance import Appearance
+from keyplan.planners.language.builtin.counts import count_of, is_indefinite
 from keyplan.planners.language.builtin.grammar import Node
 from keyplan.planners.language.builtin.nouns import HEADS, Description
 from keyplan.planners.language.builtin.qualifiers import qualify
@@ -58,6 +59,8 @@ class Context:
     mentions: list[Items] = field(default_factory=list)
     spared: Items = field(default_factory=list)
     used: Items = field(default_factory=list)
+    among: Items = field(default_factory=list)
+    """Where an exception is looked for first."""
     rope_ends: list[Floats] = field(default_factory=list)
 
     def group(self, node: Node, role: str, subject: Items | None = None) -> list[Selection]:
@@ -73,14 +76,14 @@ class Context:
     def excepting(self, found: list[Selection], exceptions: list[Node]) -> list[Selection]:
         whole = [item for selection in found for item in selection.items]
         for exception in exceptions:
-            inner = replace(self, topics=[whole, *self.topics])
+            inner = replace(self, topics=[whole, *self.topics], among=whole)
             dropped = [item for selection in inner.group(exception, "any") for item in selection.take()]
             found = [replace(one, items=[item for item in one.items if item not in dropped]) for one in found]
             self.mentions.insert(0, dropped)
         return found
 
     def _by_color(self, thing: Node) -> list[Node]:
-        """ "The red and blue cubes" is two phrases."""
+        """Makes two phrases of "the red and blue cubes"."""
         words = thing.all("COLOR")
         if len(words) < 2 or words[-1].start == words[-2].end:
             return [thing]
@@ -94,86 +97,43 @@ class Context:
 
     def select(self, node: Node, role: str, subject: Items | None = None) -> Selection:
         """`role` is `theme` for what is to be pushed, `place` for where `subject` goes, `barred` or `any`."""
-        text = self.sentence.quote(node.start, node.end)
+        text, subject = self.sentence.quote(node.start, node.end), subject or []
         names_area = all(part.name in ("DETERMINER", "SIDE") or part.value == "middle" for part in node.children)
         if node.one("end") or (names_area and self.sentence.words[node.end - 1] != "one"):
             raise Misreading
         if node.one("LABEL"):
             return Selection(self.present([i for i in self.table.items if i.id in node.values("LABEL")], text), text, 1)
         if node.one("PRONOUN"):
-            return self._pronoun(node, role, subject or [], text)
-        count = self._count(node)
-        items = Description(self, node, role, subject or []).fits(single=count == 1)
+            return self._pronoun(node, role, subject, text)
+        count = count_of(node, self.sentence.words)
+        items = Description(self, node, role, subject).fits(single=count == 1)
         if node.one("OTHER", "ELSE"):
-            named = [
-                *self.used,
-                *(subject or []),
-                *(i for group in self.mentions + self.topics for i in group if role == "theme"),
-            ]
-            items = [item for item in items if item not in named]
+            spoken_of = [item for group in self.mentions + self.topics for item in group] if role == "theme" else []
+            items = [item for item in items if item not in self.used + subject + spoken_of]
             if role == "barred":
                 return Selection(items, text)
-        items, choice = qualify(self, node, self.present(items, text), count, subject or [])
+        items, choice = qualify(self, node, self.present(items, text), count, subject)
         if len(self.present(items, text)) < (count or 0):
             raise PlanError("object_not_found", f'Only {len(items)} in view fit "{text}". {in_view(self.table.scene)}')
+        choice = choice or ("any" if count and is_indefinite(node) else "")
         each = bool({"each", "every", "per"} & set(self.sentence.words[max(node.start - 1, 0) : node.end]))
-        count = None if each and role == "place" else count
-        if (
-            not choice
-            and count
-            and not node.one("whose")
-            and ("any" in node.values("DETERMINER") or self._bare_number(node))
-        ):
-            choice = "any"
-        return Selection(items, text, None if role == "barred" and choice == "any" else count, choice, each)
-
-    def _bare_number(self, node: Node) -> bool:
-        return any(number.start == node.start for number in node.all("NUMBER"))
-
-    def _count(self, node: Node) -> int | None:
-        words = self.sentence.words
-        partitive = [
-            part.end for part in node.all("SUPER", "SIZE", "NUMBER") if words[part.end : part.end + 1] == ("of",)
-        ]
-        if numbers := [part.value for part in node.all("NUMBER") if not partitive or part.start < partitive[0]]:
-            if len(numbers) > 1 or float(numbers[0]) < 1 or not float(numbers[0]).is_integer():
-                raise Misreading
-            return int(float(numbers[0]))
-        if partitive:
-            if node.one("NOUN") and not node.one("NOUNS"):
-                raise Misreading
-            return 1
-        heads = node.all("NOUN", "NOUNS", "WORD")
-        plural = node.one("ONES", "COLORS", "QUANTIFIER", "ELSE") or (heads and _is_plural(heads[-1]))
-        headless = not heads and not node.one("glyph") and "one" not in words[node.start : node.end]
-        vague = headless and (node.one("OTHER") or not node.one("SUPER", "SIDE", "ORDINAL"))
-        grains = any(value.startswith("grains") for value in node.values("NOUN", "NOUNS"))
-        if (
-            grains
-            and not node.one("QUANTIFIER")
-            and (node.one("SUPER", "SIDE", "ORDINAL") or "pile" in words[node.start : node.end])
-        ):
-            return 1
-        return None if plural or vague or grains else 1
+        all_meant = (each and role == "place") or (choice == "any" and role == "barred")
+        return Selection(items, text, None if all_meant else count, choice, each)
 
     def _pronoun(self, node: Node, role: str, subject: Items, text: str) -> Selection:
-        single = node.values("PRONOUN") == ["one"] and not node.one("QUANTIFIER")
-        movable = [item for item in self.table.items if item.thing.movable]
-        history = self.topics + self.mentions if role != "barred" else self.mentions + self.topics
-        for group in (*history, movable):
+        """The latest things named that could play the part; failing that, whatever can be pushed."""
+        history = self.mentions + self.topics if role == "barred" else self.topics + self.mentions
+        for group in (*history, self.movable()):
             items = [item for item in group if item not in subject and (item.thing.movable or role != "theme")]
-            if items and not (role == "barred" and set(items) <= set(self.used) and group is not history[0]):
-                number = next(iter(node.values("NUMBER")), None)
-                if number:
-                    return Selection(items, text, int(float(number)), "any")
-                return Selection(
-                    items,
-                    text,
-                    1
-                    if single and (group is movable or len({i.kind for i in items}) > 1 or group not in self.topics)
-                    else None,
-                )
-        return Selection(self.present([], "object to push"), text)
+            if not items:
+                continue
+            if node.one("NUMBER"):
+                return Selection(items, text, count_of(node, self.sentence.words), "any")
+            # "It" may be a group that a command has just moved, but otherwise must be one object.
+            one_lot = group in self.topics and len({item.kind for item in items}) == 1
+            single = node.values("PRONOUN") == ["one"] and not node.one("QUANTIFIER") and not one_lot
+            return Selection(items, text, 1 if single else None)
+        raise Unclear(f'it cannot tell what "{text}" is')
 
     def movable(self) -> Items:
         return self.present([item for item in self.table.items if item.thing.movable], "an object to push")
@@ -182,9 +142,3 @@ class Context:
         if not items:
             raise PlanError("object_not_found", f'Nothing in view fits "{text}". {in_view(self.table.scene)}')
         return items
-
-
-def _is_plural(head: Node) -> bool:
-    if head.name == "WORD":
-        return head.value.endswith(("s", "men")) and not head.value.endswith("ss")
-    return head.name == "NOUNS"

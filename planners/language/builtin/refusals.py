@@ -2,6 +2,7 @@
 
 from keyplan.core.errors import PlanError
 
+NO_GOAL = "it does not say where or how things should end up"
 VLM_HINT = "Reword it, or turn on a VLM by setting KEYPLAN_VLM_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY."
 
 

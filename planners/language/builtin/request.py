@@ -14,7 +14,7 @@ LITTLE_CM = 4.0
 
 
 def amount(node: Node) -> float:
-    """ "5", "an", "two and a half" or "three quarters of an"."""
+    """The value of "5", "an", "two and a half" or "three quarters of an"."""
     found = node.one("amount") or node
     whole, fraction = (sum(map(float, found.values(name))) for name in ("NUMBER", "FRACTION"))
     if not (found.one("NUMBER") and fraction):
@@ -82,14 +82,22 @@ class Request:
 def read_request(reading: Node, verb: str) -> Request:
     """`verb` serves where the clause has none."""
     verb = next(iter(reading.values("VERB", "VERBING", "VERBED", "VERBS")), verb)
-    request = Request("move" if verb == "take" else verb)
+    leaves = {"out", "away"} & {way for place in reading.all("destination") for way in place.values("RELATION")}
+    if verb == "keep" and (leaves or reading.one("source")):
+        raise Misreading
+    request = Request({"take": "move", "keep": "put"}.get(verb, verb))
     parts = [part for child in reading.children for part in (child.children if child.name == "early" else (child,))]
     for node in parts:
         if side := _bare_side(node, parts, request.verb):
             request.shifts.append(Node("HEADING", node.start, node.end, side))
         elif node.name in ("HEADING", "distance"):
             request.shifts.append(node)
+        elif node.name == "enclosure":
+            inside = Node("RELATION", node.start, node.start, "in")
+            request.slots["destination"] = node._replace(children=(inside, *node.children))
         elif node.name == "MANNER":
+            if node.value == "around" in request.manners:
+                raise Misreading
             request.manners |= {node.value} - {"idle"}
         elif node.name == "grouping":
             request.groupings.append(node)
@@ -100,7 +108,7 @@ def read_request(reading: Node, verb: str) -> Request:
 
 
 def _bare_side(node: Node, parts: list[Node], verb: str) -> str:
-    """ "To the left" is a direction where a distance, another direction or a turn goes with it."""
+    """The words "to the left" are a direction where a distance, another direction or a turn goes with it."""
     if node.name == "destination_side":
         return node.values("SIDE")[0]
     area = next((area for place in node.all("place") for area in place.all("area")), None)
@@ -118,7 +126,7 @@ def _bare_side(node: Node, parts: list[Node], verb: str) -> str:
 
 
 def _drop_particles(request: Request) -> None:
-    """ "Line them up", "move it down to the cross" and "right on the mark" hold no direction."""
+    """There is no direction in "line them up", "move it down to the cross" or "right on the mark"."""
     if len(request.shifts) != 1:
         return
     (word,), place = request.shifts, request.slots.get("destination") or request.slots.get("figure")

@@ -207,7 +207,8 @@ def scores(word: str, items: Items) -> Floats:
         middle: Floats = -np.linalg.norm(centres[:, None] - centres, axis=2).sum(axis=1) / max(len(items) - 2, 1)
         return middle
     if word.split()[0] in DIRECTIONS:
-        return centres @ heading([word]) / 0.7
+        along: Floats = centres @ heading([word]) / 0.7
+        return along
     return log_sizes(word, items) / 0.06
 
 

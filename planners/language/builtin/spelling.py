@@ -50,7 +50,7 @@ def sentences(text: str) -> list[Sentence]:
 
 def _words(text: str) -> list[tuple[str, str]]:
     """Each word as it is read, and as it was typed."""
-    found = []
+    found: list[tuple[str, str]] = []
     for token in _TOKEN.finditer(text):
         typed = "," if token["pause"] else token[0]
         if token["ratio"]:
@@ -108,10 +108,11 @@ def _english() -> dict[str, int]:
 
 
 def _without_fillers(pairs: list[tuple[str, str]]) -> Sentence:
-    """A filler inside a longer phrase stays: "thanks" goes, but not from "thanks a lot"."""
+    """An unlisted adverb goes too. A filler in a longer phrase stays: "thanks" goes, but not from "thanks a lot"."""
     words = [word for word, _ in pairs]
     phrases = [node for start in range(len(words)) for node in phrases_at(words, start)]
-    dropped: set[int] = set()
+    adjectives = {node.end for node in phrases if node.name in ("DETERMINER", "QUANTIFIER", "COLOR", "SIZE")}
+    dropped = {at for at, word in enumerate(words) if word.endswith("ly") and word not in vocabulary()} - adjectives
     for filler in (node for node in phrases if node.name == "FILLER"):
         longer = (n for n in phrases if n.end - n.start > filler.end - filler.start)
         if not any(node.start <= filler.start and filler.end <= node.end for node in longer):

@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from keyplan.planners.language.builtin.goals import Step
+from keyplan.planners.language.table import ids
 
 
 class Schedule:
@@ -56,17 +57,37 @@ class Schedule:
         self._pending = frozenset({"then"} if first else ())
 
     def lines(self) -> list[str]:
-        lines: list[str] = []
+        stages: list[list[Step]] = []
         for _, ranked in groupby(sorted(self._steps, key=lambda pair: pair[0]), key=lambda pair: pair[0]):
-            stage: list[Step] = []
+            stages.append([])
             for _, step in ranked:
-                if any(step.lines == other.lines for other in stage) and "by=" not in step.lines[0]:
+                if any(step.lines == other.lines for other in stages[-1]) and "by=" not in step.lines[0]:
                     continue
-                if any(_must_follow(other, step) for other in stage):
-                    stage = []
-                lines += ["then()"] * bool(lines and not stage) + step.lines
-                stage.append(step)
-        return lines
+                if any(_must_follow(other, step) for other in stages[-1]):
+                    stages.append([])
+                stages[-1].append(step)
+        stages = [
+            stage for stage, after in zip(stages, [*stages[1:], []], strict=True) if not _is_spelt_out(stage, after)
+        ]
+        return [line for stage in stages for line in ("then()", *_written(stage))][1:]
+
+
+def _is_placeless(step: Step) -> bool:
+    return step.lines[0].startswith("gather") and "at=" not in step.lines[0]
+
+
+def _is_spelt_out(stage: list[Step], after: list[Step]) -> bool:
+    """As "sort them" is by "red to the left, green to the right"."""
+    sorts = len(stage) == 1 and stage[0].lines[0].startswith("apart") and len(after) > 1
+    places = all(step.lines[0].startswith(("gather", "inside")) for step in after)
+    return sorts and places and set(stage[0].items) == {item for step in after for item in step.items}
+
+
+def _written(stage: list[Step]) -> list[str]:
+    """Piles that are asked for one by one, with no place, must not end up as one."""
+    if len(stage) > 1 and all(map(_is_placeless, stage)):
+        return [f"apart({', '.join(ids(step.items) for step in stage)})"]
+    return [line for step in stage for line in step.lines]
 
 
 def _is_turn(step: Step) -> bool:
@@ -74,17 +95,21 @@ def _is_turn(step: Step) -> bool:
 
 
 def _gives_way(earlier: Step, later: Step, links: frozenset[str]) -> bool:
-    """ "Push it left until it is on the mark" and "gather them and take them to the mark" are each one step."""
-    if set(earlier.items) != set(later.items):
-        return False
-    placeless = earlier.lines[0].startswith("gather") and "at=" not in earlier.lines[0]
-    return ((earlier.vague or earlier.lines[0].startswith("straighten")) and "purpose" in links) or (
-        placeless and "then" not in links and later.lines[0].startswith(("gather", "inside"))
+    """Each is one step: "push it left until it is on the mark", "gather them and take them to the mark"."""
+    places = "then" not in links and later.lines[0].startswith(("gather", "inside"))
+    loose = earlier.vague or earlier.lines[0].startswith("straighten")
+    return set(earlier.items) == set(later.items) and (
+        (loose and "purpose" in links) or (_is_placeless(earlier) and places)
     )
 
 
+def _moves_ends(*steps: Step) -> bool:
+    """Each moves a different end of a rope."""
+    return len({step.lines[0].split()[0] for step in steps if step.lines[0].startswith("move(p")}) == len(steps)
+
+
 def _must_follow(earlier: Step, later: Step) -> bool:
-    if earlier.lines[0][0] == later.lines[0][0] == "p" and earlier.lines[0].split()[0] != later.lines[0].split()[0]:
+    if _moves_ends(earlier, later):
         return False
     if set(earlier.items) & set(later.items):
         turns = [step for step in (earlier, later) if _is_turn(step)]

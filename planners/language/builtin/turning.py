@@ -1,5 +1,6 @@
 """Statements that turn an object: by an angle, or to an orientation as pictured."""
 
+from keyplan.core.arrays import Floats
 from keyplan.planners.language import table
 from keyplan.planners.language.builtin import senses
 from keyplan.planners.language.builtin.grammar import Node
@@ -76,6 +77,7 @@ def face(context: Context, item: Item, facing: Node) -> str:
     """A T points with its stem, unless its bar is named."""
     if item.kind != "t_block":
         raise Unclear("only a T has a front")
+    way: Floats
     if thing := facing.one("thing"):
         way = context.place(thing, [item]).take(item.centre)[0].centre - item.centre
     else:
