@@ -153,9 +153,19 @@ class Judge:
         ]
         relief = [self._solid_look(other) for other in [blob, *twins[:8]]]
         odds = SHAPE_ODDS.get(shape, -0.5) + (relief[0] + np.median(relief)) / 2
+        if shape not in ("tee", "cubes") and self._is_bitten(blob):
+            odds = min(odds, 1.5) - 4
         if abs(odds) < 3:
             odds += np.clip(0.5 * (self._odds(blob, "piece", "mark") - 0.5), -2.5, 2.5) * (1 if self._lit else 0.5)
         return bool(odds > 0)
+
+    def _is_bitten(self, blob: Blob) -> bool:
+        """Whether a neighbour covers part of it, which from above means that the neighbour lies on it."""
+        ray, region = self.sight.view.rays(blob.region.centre), blob.region
+        hull = masks.painted(region.mask.shape, [masks.hull(region.uv - region.corner)])
+        others = [o.region for o in self._blobs if o is not blob and o.region.near(region, 3) and o.thickness > 0.012]
+        bite = sum((other.on(region) & hull).sum() for other in others if masks.solidity(other.mask) > 0.85)
+        return bool(bite > 0.04 * region.area and np.linalg.norm(ray[:2]) < 0.5 * abs(ray[2]))
 
     def _solid_look(self, blob: Blob) -> float:
         faces = np.clip((cues.shading(self.sight, blob.region) - 0.18) / 0.05, 0, 2.5)

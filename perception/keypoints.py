@@ -12,6 +12,7 @@ from keyplan.perception.things import farthest_points
 MOST = 5
 SPACING_M = 0.03
 SMALL_M = 0.065
+STICKER_M = 0.12
 T_ENDS = ((0, 1), (3, 4), (5, 6))
 
 
@@ -24,7 +25,7 @@ def sample(thing: SceneObject) -> Floats:
         return np.array([centre, *(points[list(end)].mean(axis=0) for end in T_ENDS)])
     if thing.kind == "granular":
         return farthest_points(np.concatenate([[centre], points]), MOST, centre, SPACING_M)
-    if thing.kind != "mark" or shapes.sides(points)[1] < SMALL_M:
+    if thing.kind != "mark" or shapes.sides(points)[1] < (SMALL_M if thing.interior is not None or not thing.shape else STICKER_M):
         return centre[None]
     rim = points if thing.interior is None else thing.interior
     return farthest_points(np.concatenate([[centre], rim]), MOST, centre, SPACING_M)

@@ -40,7 +40,10 @@ class Overhead:
 
 
 def labelled_picture(frame: Frame, scene: Scene) -> Image.Image:
-    """Each object's first keypoint also carries the object's id; `C` and a 10 cm bar are drawn too."""
+    """Each object's first keypoint also carries the object's id; `C` and a 10 cm bar are drawn too.
+
+    Labels keep off stickers and letters, which may have to be read.
+    """
     overhead = Overhead(scene, CROWDED_SIDE_PX if len(scene.keypoints) > CROWD else LONG_SIDE_PX)
     canvas, centre = overhead.render(frame.rgb), overhead.pixel(scene.view.centre)
     line(canvas, overhead.pixel(scene.view.workspace.corners), INK, 1, closed=True)
@@ -51,13 +54,15 @@ def labelled_picture(frame: Frame, scene: Scene) -> Image.Image:
     named = set[str]()
     for point in scene.keypoints:
         uv = overhead.pixel(point.position, scene[point.object].height / 2)
-        dot(canvas, uv, 5, INK)
-        dot(canvas, uv, 3.5, YELLOW)
+        flat = scene[point.object].kind == "mark"
+        dot(canvas, uv, 2.5 if flat else 5, INK)
+        dot(canvas, uv, 1.5 if flat else 3.5, YELLOW)
         labels.append((point.label if point.object in named else f"{point.label} ({point.object})", uv, YELLOW, INK))
         named.add(point.object)
     length, bottom = 0.1 * overhead.per_metre, overhead.size[1] - 6
     legend = (6, bottom - 26, length + 82, bottom)
-    picture = with_labels(canvas, labels, TEXT_PX, [legend])
+    legible = [overhead.pixel(t.points) for t in scene.objects if t.kind == "mark" and t.interior is None]
+    picture = with_labels(canvas, labels, TEXT_PX, [legend, *((*uv.min(axis=0), *uv.max(axis=0)) for uv in legible)])
     pen = ImageDraw.Draw(picture)
     pen.rectangle(legend, WHITE)
     pen.rectangle((14, bottom - 16, 14 + length, bottom - 11), INK)

@@ -78,6 +78,14 @@ def hull(points: Floats) -> Floats:
     return np.asarray(cv2.convexHull(points.astype(np.float32)), float).reshape(-1, 2)
 
 
+def enclosing(convex: Floats, count: int) -> Floats:
+    """A small polygon of at most `count` vertices round a convex one."""
+    if len(convex) <= count:
+        return convex
+    centre = convex.mean(axis=0)
+    return np.asarray(cv2.approxPolyN((convex - centre).astype(np.float32)[:, None], count).reshape(-1, 2) + centre)
+
+
 def solidity(mask: Mask) -> float:
     """The share of its convex hull that a mask fills."""
     return float(mask.sum() / painted(mask.shape, [hull(np.concatenate(outlines(mask)))]).sum())

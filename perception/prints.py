@@ -20,7 +20,7 @@ def without_prints(sight: Sight, shown: Mask) -> Mask:
     tags = []
     for ink in (shown & colorless & bright, rest & colorless & ~bright):
         for part in parts_of(masks.bridged(ink, 2), 150) if ink.sum() > 100 else []:
-            corners = cv2.approxPolyN(masks.hull(part.uv).astype(np.float32)[:, None], 4).reshape(-1, 2)
+            corners = masks.enclosing(masks.hull(part.uv), 4)
             if len(corners) == 4 and part.thickness > 3 and _is_tag(sight, corners):
                 tags.append(corners + 0.2 * (corners - corners.mean(axis=0)))
     return rest & ~(masks.painted(rest.shape, tags) & masks.grow(colorless)) if tags else rest
@@ -41,8 +41,9 @@ def _without_grid(sight: Sight, shown: Mask) -> Mask:
 
 def _is_tag(sight: Sight, corners: Floats) -> bool:
     """A square with a plain border and a busy black and white middle."""
-    sides = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1)
-    if sides.min() < max(0.45 * sides.max(), 12) or sides.max() * sight.pixel > 0.25:
+    xy = sight.view.to_table(corners)
+    sides = np.linalg.norm(xy - np.roll(xy, 1, axis=0), axis=1)
+    if sides.min() < max((0.84 if sight.view.posed else 0.75) * sides.max(), 12 * sight.pixel) or sides.max() > 0.25:
         return False
     square = np.array([[0, 0], [40, 0], [40, 40], [0, 40]], np.float32)
     warp = cv2.getPerspectiveTransform(corners.astype(np.float32), square)
@@ -51,4 +52,4 @@ def _is_tag(sight: Sight, corners: Floats) -> bool:
     dark = face < (black + white) / 2
     border = np.concatenate([dark[2:-2, [2, -3]].ravel(), dark[[2, -3], 2:-2].ravel()]).mean()
     changes = [np.diff(dark[8:-8, 8:-8], axis=axis).sum() / 24 for axis in (0, 1)]
-    return bool(black < 0.5 * white and abs(border - 0.5) > 0.3 and min(changes) > 1.2)
+    return bool(black < 0.5 * white and abs(border - 0.5) > 0.3 and min(changes) > 1.2 and dark[5:-5, 5:-5].mean() > 0.24)

@@ -101,7 +101,7 @@ class Recognition:
         """Depth vouches for a single grain; in colour alone it takes a crowd to tell grains from dirt."""
         relief, size = self.sight.relief, float(np.median([blob.thickness for blob in specks]))
         tiny = size < 0.85 * grains.SURELY_GRAIN_M
-        if relief and relief.sharp and any(blob.height for blob in specks):
+        if relief and relief.sharp and sum(max((blob.height or 0) / relief.floor - 1, 0) for blob in specks) > 0.8:
             return tiny or len(specks) >= 10
         faint = np.mean([self.judge.is_faint(blob) for blob in specks]) > 0.6
         return len(specks) >= (6 if tiny else 12) and size > (0.0048 if relief else 0.0037) and not faint

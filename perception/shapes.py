@@ -54,16 +54,9 @@ def convex(footprint: Region) -> tuple[Floats, str]:
     word = convex_word(outline)
     if word in ("square", "rectangle", "line") and masks.solidity(footprint.mask) > 0.85:
         return rectangle(footprint), word
-    polygon = _enclosing(outline, 3 if word == "triangle" else 8)
+    polygon = masks.enclosing(outline, 3 if word == "triangle" else 8)
     snug = masks.solidity(footprint.mask) > 0.92
     return (_sized_like(polygon, footprint), word) if snug else (anticlockwise(polygon * STEP), "")
-
-
-def _enclosing(outline: Floats, count: int) -> Floats:
-    if len(outline) <= count:
-        return outline
-    centre = outline.mean(axis=0)
-    return np.asarray(cv2.approxPolyN((outline - centre).astype(np.float32)[:, None], count).reshape(-1, 2) + centre)
 
 
 def convex_word(outline: Floats) -> str:

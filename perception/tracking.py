@@ -113,8 +113,10 @@ class Tracking:
         if blob.area < 0.25 * np.pi * sort.radius**2 or (blob.height or 0) > max(2.5 * sort.height, 0.015):
             return False
         if blob.height:
-            near = self._sight.window.workspace[blob.region.box].any() or grains.same_sort(blob.rgb, sort.rgb)
-            return bool(near) and (grains.same_sort(blob.rgb, sort.rgb) or blob.thickness < 2.6 * sort.radius)
+            sized = blob.thickness < 2.6 * sort.radius and blob.height > 0.6 * sort.height
+            return grains.same_sort(blob.rgb, sort.rgb) or sized
+        if blob.height == 0 and sort.height > 0.006 and self._sight.relief and self._sight.relief.least < 0.003:
+            return False
         difference = colors.difference(blob.rgb, sort.rgb)
         marks = (mark for mark in self._known("mark") if colors.difference(blob.rgb, mark.rgb) < difference)
         return grains.same_sort(blob.rgb, sort.rgb) and not any(self._is_on(blob, mark) for mark in marks)
@@ -159,7 +161,7 @@ class Tracking:
     def _is_noticed(self, blob: Blob) -> bool:
         if not blob.region.values(self._sight.window.workspace).any():
             return False
-        return bool(blob.height and blob.area > 0.005**2) or blob.thickness > NOTICED_M or blob.length > 4 * NOTICED_M
+        return ((blob.height or 0) > 0.005 and blob.area > 0.005**2) or blob.thickness > NOTICED_M or blob.length > 4 * NOTICED_M
 
     def scene(self, recognised: Sequence[SceneObject]) -> tuple[Scene, list[SceneObject]]:
         """The known objects as they are now, and those of `recognised` that are none of them."""
