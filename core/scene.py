@@ -75,5 +75,8 @@ class Scene(BaseModel):
     objects: tuple[SceneObject, ...]
     keypoints: tuple[Keypoint, ...] = ()
 
+    def __contains__(self, object_id: str) -> bool:
+        return any(thing.id == object_id for thing in self.objects)
+
     def __getitem__(self, object_id: str) -> SceneObject:
         return {thing.id: thing for thing in self.objects}[object_id]

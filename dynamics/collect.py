@@ -14,6 +14,7 @@ from keyplan.dynamics.sampling import random_strokes
 from keyplan.dynamics.table import Table
 from keyplan.dynamics.transitions import MOVED, Transition
 from keyplan.simulation.cluster import spread
+from keyplan.simulation.layout import Layout
 from keyplan.simulation.sampling import random_layout
 from keyplan.simulation.world import World
 
@@ -22,25 +23,26 @@ PUSHES_A_LAYOUT = 5
 _SHARDS = TypeAdapter(list[Transition])
 
 
-def _transitions(kind: Kind, rng: np.random.Generator) -> Iterator[Transition]:
-    while True:
-        layout = random_layout(kind, rng)
-        world = World(layout)
-        for _ in range(PUSHES_A_LAYOUT):
-            before = Table([SceneObject(**{**dict(item), "points": item.points.round(5)}) for item in world.objects()])
-            strokes = random_strokes(Predictor({}, before, layout.tool), rng, 16)
-            if not len(strokes):
-                break
-            stroke = strokes[0]
+def simulated_pushes(layout: Layout, rng: np.random.Generator) -> Iterator[Transition]:
+    """A few random pushes in a row, less those that moved nothing."""
+    world = World(layout)
+
+    def look() -> Table:
+        return Table([SceneObject(**{**dict(t), "points": t.points.round(5)}) for t in world.objects() if t.movable])
+
+    for _ in range(PUSHES_A_LAYOUT):
+        before = look()
+        for stroke in random_strokes(Predictor({}, before, layout.tool), rng, 16)[:1]:
             world.push(stroke[:2], stroke_ends(stroke))
-            after = Table(world.objects()).points.round(5)
-            if np.abs(after - before.points).max() > MOVED:
+            if np.abs((after := look().points) - before.points).max() > MOVED:
                 yield Transition(objects=tuple(before.objects), tool=layout.tool, stroke=stroke, after=after)
 
 
 def _make_shard(kind: Kind, number: int) -> bytes:
-    stream = _transitions(kind, np.random.default_rng([number, *kind.encode()]))
-    return gzip.compress(_SHARDS.dump_json([next(stream) for _ in range(SHARD)]), 1)
+    rng, pushes = np.random.default_rng([number, *kind.encode()]), list[Transition]()
+    while len(pushes) < SHARD:
+        pushes += simulated_pushes(random_layout(kind, rng), rng)
+    return gzip.compress(_SHARDS.dump_json(pushes[:SHARD]), 1)
 
 
 def collect(kind: Kind, shards: range, folder: Path, report: Callable[[str], None]) -> list[Transition]:

@@ -87,8 +87,8 @@ class EpisodeStep:
         asked = specify(self.interpreter, self.request, self.frame, scene, self.watch)
         self.exchange = asked.exchange
         return EpisodeState(
-            first=asked.scene,
-            scene=asked.scene,
+            first=scene,
+            scene=scene,
             pursuit=asked.pursuit,
             interpreter=asked.interpreter,
             specification=asked.specification,

@@ -49,7 +49,8 @@ class Pipeline:
             frame = decode_frame(image, depth, task.setup)
             scene = self.perceiver.perceive(frame)
         asked = specify(self.interpreter, task, frame, scene, watch)
-        scene, tool = asked.scene, task.setup.tool or pick_tool(asked.pursuit, asked.scene)
+        scene = asked.pursuit.origin
+        tool = task.setup.tool or pick_tool(asked.pursuit, scene)
         with watch.stage("planning", "plan"):
             sequence = plan_sequence(self.shelf.get(), asked.pursuit, scene, tool, task.seed, watch.pause)
         result = plan_result(

@@ -73,7 +73,7 @@ class Pursuit(BaseModel):
         objects = []
         for thing in scene.objects:
             then = began.get(thing.id, thing)
-            if thing.kind == "granular":
+            if thing.kind == "granular" or len(thing.points) != len(then.points):
                 then = thing.model_copy(update={"points": thing.points + then.position - thing.position})
             objects.append(then)
         keypoints = {point.label: point for point in (*self.origin.keypoints, *scene.keypoints)}

@@ -10,11 +10,12 @@ from keyplan.core.setup import Tool
 from keyplan.core.view import View
 from keyplan.core.wire import Exchange, KeypointResult, ObjectResult, PlanResult, Point, Push, TargetResult
 from keyplan.dynamics.predictor import carry, stroke_ends
+from keyplan.dynamics.table import Table
 from keyplan.planners.aims import Pose, lengths
 from keyplan.planners.areas import locate
 from keyplan.planners.goal import Reach
 from keyplan.planners.objective import Objective
-from keyplan.planners.pursuit import Pursuit
+from keyplan.planners.pursuit import Pursuit, moved_scene
 
 
 def _position(view: View, xy: Floats) -> Point | None:
@@ -57,7 +58,9 @@ def stage_targets(pursuit: Pursuit, objective: Objective, scene: Scene, last: Ob
 
     Where the goal leaves the place open, as "straighten" does, `last` gives it: the objective after the pushes.
     """
-    keypoints = {point.label: point for point in (*pursuit.origin.keypoints, *scene.keypoints)}
+    origin, table = pursuit.origin, objective.table
+    followed = [t for t in table.objects if t.id in origin and len(t.points) == len(origin[t.id].points)]
+    keypoints = {p.label: p for p in (*moved_scene(origin, Table(followed)).keypoints, *scene.keypoints)}
     reference, goal = pursuit.reference(scene), objective.destinations()
     open_ended = objective.table.indices({aim.object for aim in objective.aims if not aim.fixed})
     goal[open_ended] = last.destinations()[open_ended]

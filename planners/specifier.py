@@ -15,9 +15,8 @@ from keyplan.planners.stopwatch import Stopwatch
 
 @dataclass(frozen=True)
 class Specified:
-    """`scene` is the one given, with any keypoints that direct targets added."""
+    """The pursuit's `origin` is the scene given, with a keypoint added for each direct target."""
 
-    scene: Scene
     pursuit: Pursuit
     interpreter: str
     specification: str
@@ -30,11 +29,11 @@ def specify(
     with watch.stage("specifying", "specify"):
         avoid = ground_avoid(frame, scene, task.avoid) if task.avoid else ()
         if isinstance(task, EpisodeRequest) and task.explore:
-            return Specified(scene, Pursuit.begin(Goal(), scene, avoid, None), "explore", "")
+            return Specified(Pursuit.begin(Goal(), scene, avoid, None), "explore", "")
         if task.targets:
             scene, goal, text = direct_goal(task.targets, scene)
-            return Specified(scene, Pursuit.begin(goal, scene, avoid, task.tolerance), "targets", text)
+            return Specified(Pursuit.begin(goal, scene, avoid, task.tolerance), "targets", text)
     with watch.stage("asking" if interpreter.remote else "specifying", "specify"):
         answer = interpreter.interpret(frame, scene, task.instruction or "", note)
     pursuit = Pursuit.begin(answer.goal, scene, avoid, task.tolerance)
-    return Specified(scene, pursuit, interpreter.name, answer.specification, answer.exchange)
+    return Specified(pursuit, interpreter.name, answer.specification, answer.exchange)

@@ -72,3 +72,23 @@ def scale() -> None:
     _header("Scene", "Seconds a push", "Peak arrays, MB")
     for size in sizes(load_models()):
         _row(size.scene, f"{size.seconds:.2f}", f"{size.megabytes:.0f}")
+
+
+@app.command()
+def adapt(first_seed: FirstSeed = 10000) -> None:
+    """Measure, in millimetres, what adapting on 100 exploratory pushes wins on unusual physics."""
+    from keyplan.benchmarks.adaptation import gains
+
+    _header("Physics", "Usable pushes", "Error on usual physics", "Shipped model", "Adapted")
+    for gain in gains(first_seed):
+        _row(gain.case, gain.pushes, *(f"{metres * 1000:.1f}" for metres in (gain.usual, gain.shipped, gain.adapted)))
+
+
+@app.command()
+def speed(first_seed: FirstSeed = 10000) -> None:
+    """Time start-up, plans by stage, the client and the command line, and measure peak memory."""
+    from keyplan.benchmarks.speed import measure
+
+    _header("What", "Takes")
+    for row in measure(first_seed):
+        _row(*row)

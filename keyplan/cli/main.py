@@ -10,6 +10,7 @@ from keyplan.cli import (
     bench_load,
     bench_perception,
     bench_planner,
+    bench_pusht,
     bench_tasks,
     demo,
     examples,
@@ -29,7 +30,7 @@ app = typer.Typer(
 bench = typer.Typer(no_args_is_help=True)
 for commands in (serve, plan, demo, train, adapt):
     app.add_typer(commands.app)
-for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load):
+for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load, bench_pusht):
     bench.add_typer(commands.app)
 app.add_typer(robot.app, name="robot", help="Set up a robot and run its daemon.")
 app.add_typer(examples.app, name="examples", help="Manage the examples that a VLM is shown.")
