@@ -4,7 +4,10 @@ from contextlib import ExitStack
 
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
+from keyplan.benchmarks.language import instructions
+from keyplan.cli import bench_language
 from keyplan.core.errors import KeyplanError, PlanError
 from keyplan.planners.language.interpreter import load_interpreter
 from keyplan.planners.language.prompt import RULES
@@ -128,3 +131,14 @@ def test_a_short_context_costs_the_examples_first_and_then_fails_with_that_cause
 def test_a_bad_setting_is_named(vlm, name, value):
     with pytest.raises(KeyplanError, match=name):
         vlm(GOOD, **{name: value}).ask()
+
+
+def test_the_benchmark_asks_the_configured_vlm_with_each_number_of_examples(vlm, data_dir, monkeypatch):
+    fake = vlm('impossible("no")')
+    cases = {"three": [["Sing.", "refuse"], ["Move it.", "move(o1, to=o4)"]]}
+    monkeypatch.setattr(
+        instructions, "read_data", lambda name, read=instructions.read_data: cases if name == "held-out" else read(name)
+    )
+    output = CliRunner().invoke(bench_language.app, ["--data-dir", str(data_dir)]).output
+    assert [len(request["messages"]) for request in fake.requests[::2]] == [2, 4, 8, 12]
+    assert [line.split()[3:5] for line in output.splitlines() if "fake-vlm" in line] == [[k, "1/2"] for k in "0135"]

@@ -35,9 +35,14 @@ class Aside:
 
     def harmless(self, beside_command: bool) -> bool:
         """`beside_command`: the words follow a command in its sentence, so that a bare phrase may be part of it."""
-        if self._measures() or self._retracts() or 2 * sum(map(is_english, self.words)) < len(self.words):
+        if (
+            self._has("BINDING")
+            or self._measures()
+            or self._retracts()
+            or 2 * sum(map(is_english, self.words)) < len(self.words)
+        ):
             return False
-        if not self._reassures and self._orders():
+        if (not self._reassures and self._orders()) or self._hides_order():
             return False
         pressing = self._has("DEMAND", "NEGATION", "GUARDED")
         if names_things(self.nodes) or "ones" in self.words:
@@ -51,7 +56,7 @@ class Aside:
     def is_courtesy(self) -> bool:
         """A condition such as "if you get a moment", on which nothing on the table depends."""
         about_table = names_things(self.nodes) or self._places() or self._has(*_DEEDS) or _STAND_INS & set(self.words)
-        return tuple(self.words[:2]) == ("if", "you") and not about_table
+        return "you" in self.words[:2] and not about_table
 
     def _has(self, *names: str) -> bool:
         found = (node for node in self.nodes if node.name in names and not _within(node, self.nodes, "EVERYDAY"))
@@ -98,6 +103,18 @@ class Aside:
         subject = "SUBJECT" in self._at(0) or bool(_PEOPLE & set(self.words))
         verb = any(node.name in ("AUXILIARY", "VERBED") for node in self.nodes)
         return len(self.words) > 1 and (subject or verb or any(word.endswith("ed") for word in self.words))
+
+    def _hides_order(self) -> bool:
+        """As in "the cube is upside down, flip it"."""
+        breaks = (",", ":", "so", "then", "but", "now", *(("and", "to") if names_things(self.nodes) else ()))
+        verbs = (node for node in self.nodes if node.name in ("WORD", "UNSUPPORTED", *_DEEDS))
+        return any(
+            self._word(verb.start - 1) in breaks
+            and not _within(verb, self.nodes, "EVERYDAY")
+            and self._at(verb.end - self._start) & ({"PRONOUN"} if verb.name == "WORD" else _OBJECT_STARTS)
+            and not self._at(verb.end - self._start + 1) & {"AUXILIARY"}
+            for verb in verbs
+        )
 
     def _orders(self) -> bool:
         """It starts as an imperative or a request does."""

@@ -161,7 +161,8 @@ class Splitter:
     def _is_aside(self, start: int, end: int, links: frozenset[str], previous: str) -> bool:
         """An aside in a sentence that holds a command may be neither its condition nor its purpose."""
         aside = Aside(self.words, self.tags, start, end)
-        if {"if", "unless", "until"} & {*self.words[max(start - 1, 0) : start], *aside.words}:
+        link = self.words[start - 1] if start else ""
+        if link in ("when", "after", "once") or {"if", "unless", "until"} & {link, *aside.words}:
             return aside.is_courtesy()
         about_goal = names_things(aside.nodes) or self.words[start] in ("it", "they")
         if previous in FORMS and "purpose" in links and about_goal and not {"i", "we", "way"} & set(aside.words):

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 READINGS_KEPT = 32
-WORK_LIMIT = 400_000
+WORK_LIMIT = 80_000
 
 
 class Node(NamedTuple):

@@ -168,10 +168,16 @@ def split(items: Items, values: Floats, contrast: float) -> tuple[Items, Items]:
     ]
 
 
+def _bulk(item: Item) -> float:
+    """A piece's height counts too: a sloping view widens its footprint, but does not make it taller."""
+    solid = item.kind == "cube" and item.thing.height > 0
+    return float(np.cbrt(item.size**2 * 100 * item.thing.height)) if solid else item.size
+
+
 def log_sizes(word: str, items: Items) -> Floats:
     """Higher is more of what the word says."""
     measures: dict[str, Callable[[Item], float]] = {
-        "large": lambda item: item.size,
+        "large": _bulk,
         "long": lambda item: item.size if item.kind == "rope" else item.extent[0],
         "thick": lambda item: item.thing.radius or item.extent[1],
         "tall": lambda item: item.thing.height,
