@@ -1,6 +1,7 @@
 """Grains: which blobs are grains of one sort, how large a grain is, and where each lies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -9,8 +10,8 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks
+from keyplan.perception.blobs import Blob
 from keyplan.perception.regions import Region, united
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 from keyplan.perception.things import farthest_points, thing
 
@@ -41,7 +42,7 @@ def grain_radius(blobs: Sequence[Blob]) -> float:
     heap = max(blobs, key=lambda blob: blob.area)
     if heap.height and heap.height < 0.012:
         return max(0.55 * heap.height, 0.002)
-    solid = Blob(heap.region.keeping(masks.filled(heap.region.mask)), heap.rgb, heap.pixel, heap.height)
+    solid = replace(heap, region=heap.region.keeping(masks.filled(heap.region.mask)))
     rim = arc_length(masks.outlines(masks.bridged(solid.region.mask, 0.004 / heap.pixel))[0]) * heap.pixel
     dents = notches(solid)
     return (
@@ -49,9 +50,16 @@ def grain_radius(blobs: Sequence[Blob]) -> float:
     )
 
 
-def grain_centres(sight: Sight, blobs: Sequence[Blob], radius: float) -> Floats:
-    """As many centres in each blob as its area holds, spread so that every pixel is close to one."""
-    centres = [_spread(blob.region, max(round(blob.area / (np.pi * radius**2) - 0.1), 1)) for blob in blobs]
+def grain_centres(sight: Sight, blobs: Sequence[Blob], radius: float, expected: int | None = None) -> Floats:
+    """As many centres in each blob as its area holds, spread so that every pixel is close to one.
+
+    The gaps in a close heap look like grain, so a count somewhat over the `expected` one is brought down to it.
+    """
+    holds = np.array([blob.area for blob in blobs]) / (np.pi * radius**2)
+    counts = np.maximum((holds - 0.1).round(), 1)
+    if expected and (heaped := counts > 3).any():
+        counts[heaped] *= np.clip(1 - (counts.sum() - expected) / counts[heaped].sum(), 0.8, 1)
+    centres = [_spread(blob.region, round(count)) for blob, count in zip(blobs, counts, strict=True)]
     return sight.view.to_table(np.concatenate(centres), radius)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from keyplan.core.polygons import arc_length
 from keyplan.perception import colors, cues, grains, marks, masks, obstacles, pieces, shapes
+from keyplan.perception.blobs import Blob
 from keyplan.perception.clip import Clip
 from keyplan.perception.footprints import STEP, from_above, is_flat_topped
 from keyplan.perception.regions import Region, drawn, parts_of
 from keyplan.perception.sam import Prompter, Segmenter
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 from keyplan.perception.strands import Strand, trace
 
@@ -79,7 +79,7 @@ class Judge:
             return inside < 0.3 or not pieces.as_tee(self.sight, blob)
         blurred = self.sight.relief is not None and not self.sight.relief.sharp
         vague = blob.height and (blob.height < 0.015 or blob.length > 2 * blob.thickness)
-        if blurred and vague and ((neutral and inside < 1) or self._is_ghost(blob)):
+        if blurred and vague and ((neutral and inside < 1) or blob.strength < 1):
             return True
         if blurred and inside < 0.9 and blob.height and pieces.as_one(self.sight, blob).fit < 0.88:
             return True
@@ -95,11 +95,7 @@ class Judge:
 
     def is_faint(self, blob: Blob) -> bool:
         contrast = self.sight.contrast
-        return bool(blob.region.values(contrast.strength).max() < 2 and blob.region.values(contrast.light).min() > 0.55)
-
-    def _is_ghost(self, blob: Blob) -> bool:
-        """Whether only depth shows it."""
-        return bool(np.median(blob.region.values(self.sight.contrast.strength)) < 1)
+        return bool(blob.region.values(contrast.strength).max() < 2 and blob.region.values(contrast.light).min() > 0.62)
 
     def is_heap(self, blob: Blob) -> bool:
         dents = grains.notches(blob)

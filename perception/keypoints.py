@@ -25,7 +25,9 @@ def sample(thing: SceneObject) -> Floats:
         return np.array([centre, *(points[list(end)].mean(axis=0) for end in T_ENDS)])
     if thing.kind == "granular":
         return farthest_points(np.concatenate([[centre], points]), MOST, centre, SPACING_M)
-    if thing.kind != "mark" or shapes.sides(points)[1] < (SMALL_M if thing.interior is not None or not thing.shape else STICKER_M):
+    if thing.kind != "mark" or shapes.sides(points)[1] < (
+        SMALL_M if thing.interior is not None or not thing.shape else STICKER_M
+    ):
         return centre[None]
     rim = points if thing.interior is None else thing.interior
     return farthest_points(np.concatenate([[centre], rim]), MOST, centre, SPACING_M)

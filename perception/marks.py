@@ -9,9 +9,9 @@ from keyplan.core.arrays import Floats, Mask
 from keyplan.core.polygons import resample, signed_area, signed_distance
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks, shapes
+from keyplan.perception.blobs import Blob
 from keyplan.perception.footprints import STEP, from_above
 from keyplan.perception.regions import Region, grouped, united
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 from keyplan.perception.things import thing
 

@@ -8,8 +8,8 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import signed_area
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks, shapes
+from keyplan.perception.blobs import Blob
 from keyplan.perception.regions import Region, grouped, united
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import MARGIN_M, Sight
 from keyplan.perception.things import thing
 

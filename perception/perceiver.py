@@ -7,11 +7,12 @@ from keyplan.core.arrays import Floats
 from keyplan.core.frame import Frame
 from keyplan.core.scene import Scene, SceneObject
 from keyplan.perception import cues, naming
+from keyplan.perception.blobs import Blob
 from keyplan.perception.clip import load_clip
 from keyplan.perception.judge import Judge
 from keyplan.perception.recognition import Recognition
 from keyplan.perception.sam import load_segmenter
-from keyplan.perception.segmentation import Blob, find_blobs
+from keyplan.perception.segmentation import find_blobs
 from keyplan.perception.sight import Sight, look
 from keyplan.perception.tracking import Tracking
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from keyplan.core.arrays import Floats
 from keyplan.perception import masks, poses, shapes
+from keyplan.perception.blobs import Blob
 from keyplan.perception.footprints import STEP, covered, edge, footprints, from_above
 from keyplan.perception.regions import Region
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 
 SMALLEST_M = 0.0135

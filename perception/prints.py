@@ -52,4 +52,6 @@ def _is_tag(sight: Sight, corners: Floats) -> bool:
     dark = face < (black + white) / 2
     border = np.concatenate([dark[2:-2, [2, -3]].ravel(), dark[[2, -3], 2:-2].ravel()]).mean()
     changes = [np.diff(dark[8:-8, 8:-8], axis=axis).sum() / 24 for axis in (0, 1)]
-    return bool(black < 0.5 * white and abs(border - 0.5) > 0.3 and min(changes) > 1.2 and dark[5:-5, 5:-5].mean() > 0.24)
+    return bool(
+        black < 0.5 * white and abs(border - 0.5) > 0.3 and min(changes) > 1.2 and dark[5:-5, 5:-5].mean() > 0.24
+    )

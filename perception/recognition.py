@@ -7,11 +7,11 @@ import numpy as np
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, grains, masks, obstacles, pieces, ropes, shapes
+from keyplan.perception.blobs import Blob, measured
 from keyplan.perception.judge import Judge
 from keyplan.perception.marks import find_marks
 from keyplan.perception.pieces import Piece
 from keyplan.perception.regions import Region, grouped, united
-from keyplan.perception.segmentation import Blob, measured
 from keyplan.perception.strands import trace
 from keyplan.perception.things import thing
 
@@ -48,10 +48,21 @@ class Recognition:
     def _set_aside(self) -> None:
         """Obstacles, what depth shows to be flat, and what lies outside the workspace."""
         flat = [blob for blob in self.left if blob.height == 0]
+        flat += [blob for blob in self.left if blob.height != 0 and self._is_corner_of_mark(blob, flat)]
         self.flat = [blob for blob in flat if self.judge.share_inside(blob) > 0.3 and not self.judge.is_surface(blob)]
-        self.left = [blob for blob in self.left if blob.height != 0]
+        self.left = [blob for blob in self.left if blob not in flat]
         self.fixed = obstacles.with_their_parts([blob for blob in self.left if self.judge.is_fixed(blob)], self.left)
         self.left = [blob for blob in self.left if blob not in self.fixed and self.judge.share_inside(blob) > 0]
+
+    def _is_corner_of_mark(self, blob: Blob, flat: list[Blob]) -> bool:
+        """Blurred depth lends a piece's height to the bits of a sticker that show beside it."""
+        if blob.thickness > 0.012 or not any(colors.difference(blob.rgb, mark.rgb) < 0.15 for mark in flat):
+            return False
+        return any(
+            (other.height or 0) > 0.015 and other.region.near(blob.region, 3)
+            for other in self.left
+            if other is not blob
+        )
 
     def _take_ropes(self) -> None:
         self.left = ropes.joined(self.sight, self.left)
@@ -62,9 +73,8 @@ class Recognition:
                 or (length := arc_length(strand.line) * blob.pixel) < ropes.SHORTEST_M
             ):
                 continue
-            if (
-                sum(grains.same_sort(blob.rgb, speck.rgb) for speck in specks) > 3
-                and grains.notches(blob) > length / 0.03
+            if sum(grains.same_sort(blob.rgb, speck.rgb) for speck in specks) > 3 and (
+                length < 0.16 or grains.notches(blob) > length / 0.03
             ):
                 continue
             row = self._tidy_pieces(blob, []) if length < 15 * blob.thickness and blob.thickness > 0.018 else []
@@ -104,21 +114,28 @@ class Recognition:
         if relief and relief.sharp and sum(max((blob.height or 0) / relief.floor - 1, 0) for blob in specks) > 0.8:
             return tiny or len(specks) >= 10
         faint = np.mean([self.judge.is_faint(blob) for blob in specks]) > 0.6
-        return len(specks) >= (6 if tiny else 12) and size > (0.0048 if relief else 0.0037) and not faint
+        return (
+            len(specks) >= (6 if tiny else 12)
+            and size > (0.0048 if relief else 0.003 if len(specks) > 20 else 0.0037)
+            and not faint
+        )
 
     def _is_more_of(self, sort: list[Blob], blob: Blob) -> bool:
         """Whether a blob is a few touching grains of a sort, or an odd one among them."""
         radius = grains.grain_radius(sort)
         if (blob.height or 0) > 5 * radius or (
-            grains.same_sort(sort[0].rgb, blob.rgb) and self.judge.is_surely_piece(blob)
+            len(sort) < 8 and grains.same_sort(sort[0].rgb, blob.rgb) and self.judge.is_surely_piece(blob)
         ):
             return False
         if not grains.same_sort(sort[0].rgb, blob.rgb):
             among = any(blob.region.near(other.region, 4) for other in sort)
             return among and blob.area < 2.5 * np.pi * radius**2 and (blob.height is not None or max(blob.rgb) < 110)
+        if blob.height and len(sort) > 5 and blob.height < 1.6 * max(other.height or 0 for other in sort):
+            return True
         if blob.thickness < 2.8 * radius:
             return blob.length < 12 * radius or grains.notches(blob) > blob.length / (6 * radius)
-        return grains.notches(blob) >= 2 and not self._tidy_pieces(blob, [])
+        lumpy = grains.notches(blob) >= 2 or masks.solidity(blob.region.mask) < 0.88
+        return lumpy and not self._tidy_pieces(blob, []) and not pieces.as_tee(self.sight, blob)
 
     def _dashed_rope(self, sort: list[Blob]) -> SceneObject | None:
         """Specks in one close file are the stripes of a rope whose other colour is the table's."""

@@ -58,6 +58,11 @@ class Region:
     def values(self, picture: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(picture[self.box][self.mask])
 
+    def typical(self, picture: Floats) -> float:
+        """The median over its core."""
+        values = picture[self.box][self.core]
+        return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
     def keeping(self, mask: Mask) -> "Region":
         """Other pixels of the same box."""
         return Region(self.left, self.top, mask)

@@ -10,9 +10,9 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import centroid, cross, rotation, signed_area
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks, poses, shapes
+from keyplan.perception.blobs import Blob
 from keyplan.perception.footprints import STEP, covered, edge, footprints, from_above
 from keyplan.perception.regions import Region, grouped
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 
 UNLIKE = 1e3

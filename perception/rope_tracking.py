@@ -10,8 +10,8 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, polyline_distance, resample
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, grains, ropes
+from keyplan.perception.blobs import Blob
 from keyplan.perception.regions import united
-from keyplan.perception.segmentation import Blob
 from keyplan.perception.sight import Sight
 from keyplan.perception.strands import trace
 

@@ -11,9 +11,9 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, resample
 from keyplan.core.scene import SceneObject
 from keyplan.perception import masks
+from keyplan.perception.blobs import Blob, measured
 from keyplan.perception.grains import notches, same_sort
 from keyplan.perception.regions import Region, drawn, grouped, united
-from keyplan.perception.segmentation import Blob, measured
 from keyplan.perception.sight import Sight
 from keyplan.perception.strands import Strand, trace
 from keyplan.perception.things import thing

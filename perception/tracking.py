@@ -9,11 +9,11 @@ from keyplan.core.arrays import Floats, Mask
 from keyplan.core.polygons import centroid, polyline_distance, resample, signed_area, signed_distance
 from keyplan.core.scene import Keypoint, Kind, Scene, SceneObject
 from keyplan.perception import colors, grains, keypoints, masks, obstacles
+from keyplan.perception.blobs import Blob, measured
 from keyplan.perception.footprints import silhouette
 from keyplan.perception.regions import drawn
 from keyplan.perception.rigid_tracking import find_rigid
 from keyplan.perception.rope_tracking import find_rope
-from keyplan.perception.segmentation import Blob, measured
 from keyplan.perception.sight import Sight
 from keyplan.perception.things import moved
 
@@ -29,7 +29,7 @@ class Tracking:
         self._sight, self._blobs, self._previous, self._predicted = sight, blobs, previous, predicted
         self._left = list(blobs)
         self._seen: dict[str, SceneObject] = {}
-        for mark in self._known("mark") if sight.relief is None else []:
+        for mark in self._known("mark"):
             outline = sight.view.to_pixel(mark.points)
             self._left = [part for blob in self._left for part in self._apart_from(mark, outline, blob)]
         self._claim_rigid()
@@ -62,6 +62,9 @@ class Tracking:
     def _apart_from(self, mark: SceneObject, outline: Floats, blob: Blob) -> list[Blob]:
         """Parts a mark from what lies on it in a like hue, pixel by pixel, by which known colour is nearer."""
         sight, region = self._sight, blob.region
+        beside = (outline.max(axis=0) < region.corner) | (outline.min(axis=0) > region.corner + region.mask.shape[::-1])
+        if beside.any() or (blob.height is not None and not 0 < blob.height < 0.015):
+            return [blob]
         over = masks.grow(masks.painted(region.mask.shape, [outline - region.corner]), 2)
         rivals = [t.rgb for t in self._previous.objects if t.movable and colors.difference(t.rgb, mark.rgb) > 0.17]
         if not rivals or not (over & region.mask).any():
@@ -106,7 +109,7 @@ class Tracking:
                 shares.setdefault(sort.id, []).append(blob)
         for name, blobs in shares.items():
             sort = self._previous[name]
-            self._seen[name] = moved(sort, grains.grain_centres(self._sight, blobs, sort.radius))
+            self._seen[name] = moved(sort, grains.grain_centres(self._sight, blobs, sort.radius, len(sort.points)))
             self._remove(blobs)
 
     def _could_be_grains(self, blob: Blob, sort: SceneObject) -> bool:
@@ -114,7 +117,8 @@ class Tracking:
             return False
         if blob.height:
             sized = blob.thickness < 2.6 * sort.radius and blob.height > 0.6 * sort.height
-            return grains.same_sort(blob.rgb, sort.rgb) or sized
+            marked = any(self._is_part_of(blob, mark) for mark in self._known("mark"))
+            return grains.same_sort(blob.rgb, sort.rgb) or (sized and not marked)
         if blob.height == 0 and sort.height > 0.006 and self._sight.relief and self._sight.relief.least < 0.003:
             return False
         difference = colors.difference(blob.rgb, sort.rgb)
@@ -144,7 +148,12 @@ class Tracking:
 
     def _claim_mark(self, mark: SceneObject) -> None:
         """A mark stays where it was unless bare table shows there."""
-        own = [blob for blob in self._left if not blob.height and self._is_on(blob, mark)]
+        own = [
+            blob
+            for blob in self._left
+            if (not blob.height and self._is_on(blob, mark))
+            or (blob.thickness < 0.015 and self._is_part_of(blob, mark))
+        ]
         rim = resample(np.concatenate([mark.points, mark.points[:1]]), 60)
         if self._share_hidden(rim, self._blobs) < 0.7:
             return
@@ -161,7 +170,11 @@ class Tracking:
     def _is_noticed(self, blob: Blob) -> bool:
         if not blob.region.values(self._sight.window.workspace).any():
             return False
-        return ((blob.height or 0) > 0.005 and blob.area > 0.005**2) or blob.thickness > NOTICED_M or blob.length > 4 * NOTICED_M
+        return (
+            ((blob.height or 0) > 0.005 and blob.area > 0.005**2)
+            or blob.thickness > NOTICED_M
+            or blob.length > 4 * NOTICED_M
+        )
 
     def scene(self, recognised: Sequence[SceneObject]) -> tuple[Scene, list[SceneObject]]:
         """The known objects as they are now, and those of `recognised` that are none of them."""
