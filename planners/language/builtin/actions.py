@@ -14,6 +14,8 @@ from keyplan.planners.language.builtin.rope_ends import place_end
 from keyplan.planners.language.builtin.senses import Items
 from keyplan.planners.language.table import ids
 
+_CLEARING = ("clear", "remove")
+
 
 def act(context: Context, reading: Node, request: Request) -> Step:
     """Raises `Misreading` if any slot of the request is left over."""
@@ -48,6 +50,9 @@ def _chosen(context: Context, selections: list[Selection], where: Where | None) 
     candidates = [item for selection in selections for item in selection.items]
     near = where.rough_point(centre_of(candidates)) if where else None
     fixed = where.landmarks if where and not set(candidates) <= set(where.landmarks) else []
+    if where and where.relation == "out":
+        inside = [item for item in candidates if any(lies_on(item, place) for place in where.landmarks)]
+        selections = [replace(one, items=[i for i in one.items if i in inside] or one.items) for one in selections]
     if where and where.others and where.others.each:
         selections = _one_each(selections, where.others)
     return [one.take(near, fixed + (context.spared if one.count != 1 else [])) for one in selections]
@@ -81,9 +86,13 @@ def _destination(context: Context, request: Request, subject: Items) -> Where | 
     node, source = request.take("destination"), request.slots.get("source")
     if not subject:
         raise Unclear("it leaves nothing to move")
-    if source and not node and (request.verb in ("sort", "clear") or [n.name for n in request.shifts] == ["distance"]):
+    if (
+        source
+        and not node
+        and (request.verb in ("sort", *_CLEARING) or [n.name for n in request.shifts] == ["distance"])
+    ):
         del request.slots["source"]
-        return replace(read_where(context, source, subject), relation="out" if request.verb == "clear" else "away")
+        return replace(read_where(context, source, subject), relation="out" if request.verb in _CLEARING else "away")
     if node and (span := node.one("span")) and span.all("place") and not _is_laid_out(request, subject):
         raise Misreading
     return read_where(context, node, subject) if node else None

@@ -42,6 +42,9 @@ def forbid(context: Context, node: Node, moved: Items) -> Ban:
         _bar(context, barred, moved, ban)
     things = (thing for mover in node.all("mover") for thing in mover.all("thing"))
     movers = [item for thing in things for item in context.select(thing, "theme").items]
+    if node.one("nothing"):
+        movers = [item for item in context.movable() if item not in moved]
+        return _kept_out(movers, ban) if any(lies_on(i, place) for i in movers for place in ban.items) else ban
     if movers and not set(movers) & set(moved) and node.one("barred"):
         return _kept_out(movers, ban)
     if others := node.one("others"):

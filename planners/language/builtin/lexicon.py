@@ -61,6 +61,12 @@ def vocabulary() -> frozenset[str]:
 
 
 @functools.cache
+def frequent() -> frozenset[str]:
+    """The words that a slip of the finger most likely stands for."""
+    return frozenset(phrase[0] for phrase, tags in entries().items() if ("FREQUENT", "_") in tags)
+
+
+@functools.cache
 def _closed() -> frozenset[str]:
     """Words with a job of their own, which cannot be the open name of an object."""
     open_classes = ("UNSUPPORTED", "CONTACTS", "AVOIDS")

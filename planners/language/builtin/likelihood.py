@@ -72,6 +72,6 @@ def is_about_table(reading: Node, everyday: Sequence[Node], in_chatter: bool) ->
     if reading.name == "ban" or near or names & _SPATIAL or names_things([*nodes, *everyday]):
         return True
     if reading.name != "command" or in_chatter:
-        return "NOUNS" in names
+        return "NOUNS" in names or (reading.name == "wish" and "NOUN" in names)
     plain_verb = any(word.start == verb.start for verb in reading.all(*_VERBS) for word in everyday)
     return not plain_verb or bool(names & {"NOUN", "NOUNS"})

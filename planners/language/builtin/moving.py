@@ -59,6 +59,10 @@ def send(table: Table, items: Items, where: Where, distance: float | None, verb:
         if verb != "put":
             raise Misreading
         where = replace(where, relation="near")
+    if where.relation == "around" and len(items) == 1 and items[0].kind != "granular":
+        raise Misreading
+    if where.relation == "flanking":
+        return _flank(items, where)
     if where.relation == "within":
         return [f"inside({ids(items)}, circle({where.spot}, {where.radius:g}))"]
     if where.relation == "out":
@@ -68,6 +72,13 @@ def send(table: Table, items: Items, where: Where, distance: float | None, verb:
     if where.others:
         return _to_objects(items, where.others, where.relation, verb)
     return put(items, point_of(where, items))
+
+
+def _flank(items: Items, where: Where) -> list[str]:
+    if len(items) != 2 or not where.others:
+        raise Misreading
+    other, (left, right) = where.others.take(without=items)[0], sorted(items, key=lambda item: item.centre[0])
+    return [f'beside([{left.id}], {other.id}, side="left")', f'beside([{right.id}], {other.id}, side="right")']
 
 
 def _into_line(item: Item, where: Where) -> list[str]:
@@ -107,6 +118,8 @@ def _to_objects(items: Items, selection: Selection, relation: str, verb: str) ->
         }
         groups = {other: [item for item in items if matches[item] is other] for other in matches.values()}
         return [line for other, group in groups.items() for line in _to_object(group, other, relation)]
+    if relation == "in" and (outlines := [other for other in selection.items if senses.is_outline(other)]):
+        selection = replace(selection, items=outlines)
     each = len(items) > 1 and selection.choice in ("near", "any") and verb != "gather"
     others = (
         [other for other in selection.items if other not in items] if each else selection.take(centre_of(items), items)

@@ -159,6 +159,8 @@ def _part(context: Context, node: Node, relation: str, subject: Items) -> Where:
         return Where(relation, area=read_area(node, inner.min(axis=0), inner.max(axis=0), centre_of(subject)))
     if relation not in ("to", "on", "in", "near"):
         raise Misreading
+    if context.sentence.words[node.start] == "either":
+        return Where("flanking", owners)
     return Where("side" if way.any() else "near", owners, way=way)
 
 

@@ -68,6 +68,8 @@ class Context:
         things, found = node.all("thing"), []
         for index, thing in enumerate(things):
             lender = next((later for later in things[index + 1 :] if later.one(*HEADS, "ONES")), None)
+            if index and not lender and [child.name for child in thing.children] == ["SIZE"] and node.name == "theme":
+                raise Misreading
             if lender and not thing.one(*HEADS, "ONES", "PRONOUN", "WORD", "LABEL", "end", "COLORS"):
                 thing = thing._replace(children=(*thing.children, *lender.all(*HEADS, "ONES")))
             found += [self.select(part, role, subject) for part in self._by_color(thing)]
@@ -78,6 +80,10 @@ class Context:
         for exception in exceptions:
             inner = replace(self, topics=[whole, *self.topics], among=whole)
             dropped = [item for selection in inner.group(exception, "any") for item in selection.take()]
+            if self.sentence.words[exception.start] == "not" and not any(
+                item.thing.movable or item in whole for item in dropped
+            ):
+                raise Misreading
             found = [replace(one, items=[item for item in one.items if item not in dropped]) for one in found]
             self.mentions.insert(0, dropped)
         return found

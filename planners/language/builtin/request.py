@@ -99,12 +99,31 @@ def read_request(reading: Node, verb: str) -> Request:
             if node.value == "around" in request.manners:
                 raise Misreading
             request.manners |= {node.value} - {"idle"}
-        elif node.name == "grouping":
+        elif node.name in ("grouping", "made"):
             request.groupings.append(node)
+        elif node.name == "lower":
+            request.shifts.append(Node("HEADING", node.start, node.end, "down"))
+        elif node.name == "MIDLINE":
+            _across_middle(request, node)
         elif node.name in SLOTS and request.slots.setdefault(node.name, node) is not node:
             raise Misreading
     _drop_particles(request)
+    # After "gather the cubes", a list such as "big and small" only describes them.
+    if request.verb != "sort" and len(request.groupings) == 1 and _is_bare_list(request.groupings[0]):
+        raise Misreading
     return request
+
+
+def _is_bare_list(grouping: Node) -> bool:
+    return grouping.one("sort") is not None and grouping.children[0].start == grouping.start
+
+
+def _across_middle(request: Request, node: Node) -> None:
+    if request.take("destination") or not (request.verb in ("line", "straighten") or "figure" in request.slots):
+        raise Misreading
+    centred = Node("centred", node.start, node.end, children=(node._replace(name="PART", value="centre"),))
+    request.slots["destination"] = centred._replace(name="destination", children=(centred,))
+    request.slots["ORIENTATION"] = request.take("ORIENTATION") or node
 
 
 def _bare_side(node: Node, parts: list[Node], verb: str) -> str:

@@ -215,7 +215,8 @@ def scores(word: str, items: Items) -> Floats:
     if word.split()[0] in DIRECTIONS:
         along: Floats = centres @ heading([word]) / 0.7
         return along
-    return log_sizes(word, items) / 0.06
+    sizes: Floats = log_sizes(word, items) / 0.06
+    return sizes
 
 
 def best(items: Items, values: Floats, count: int, skip: int = 0) -> Items:

@@ -10,9 +10,9 @@ from fractions import Fraction
 from importlib.metadata import distribution
 from itertools import islice
 
-from keyplan.planners.language.builtin.lexicon import entries, phrases_at, vocabulary
+from keyplan.planners.language.builtin.lexicon import entries, frequent, phrases_at, vocabulary
 
-CLIP_MERGES = 48_895
+CLIP_MERGES, COMMON_RANK = 48_895, 24_000
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u2033`\u2212\u2013\u2044", "''\"\"\"'--/")
 _SENTENCE_END = re.compile(r"\.(?![0-9])|(?<=[^\s0-9])\.|[!?;\u2026]|\n(?=\s*(?:\n|[-*\u2022]|[0-9]+[.)]))")
 _ABBREVIATION = re.compile(
@@ -74,24 +74,28 @@ def _respelt(word: str) -> list[str]:
 
 
 def _mended(word: str) -> str:
-    """The one known word that is a slip of the finger away. Real English is never changed: a tube is not a cube."""
-    if is_english(word) or not 3 <= len(word) <= 20:
+    """The likeliest known word one slip of the finger away. Common English is never changed: a tube is no cube."""
+    if word in vocabulary() or not word.isalpha() or not 2 <= len(word) <= 20:
         return word
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    letters = string.ascii_lowercase
     slips = (
         {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts if len(tail) > 1},
         {head + tail[1:] for head, tail in cuts if head and tail[:1] == head[-1]},
-        {head + letter + tail for head, tail in cuts for letter in string.ascii_lowercase},
-        {head + tail[1:] for head, tail in cuts if len(word) > 3},
-        {head + letter + tail[1:] for head, tail in cuts[1:] for letter in string.ascii_lowercase if len(word) > 3},
+        {head + letter + tail for head, tail in cuts for letter in letters},
+        {head + tail[1:] for head, tail in cuts},
+        {head + letter + tail[1:] for head, tail in cuts for letter in letters if len(word) > 2},
     )
-    for candidates in slips:
-        known = sorted(candidates & vocabulary(), key=lambda other: _english().get(other, CLIP_MERGES))
-        if known:
+    rank = _english().get(word, CLIP_MERGES)
+    pools = (frequent(), vocabulary()) if rank == CLIP_MERGES else (frequent(),) if rank > COMMON_RANK else ()
+    for pool in pools:
+        if known := next((candidates & pool for candidates in slips if candidates & pool), None):
             colours = [other for other in known if ("COLOR", other) in entries().get((other,), ())]
-            return word if len(colours) > 1 else known[0]
+            return (
+                word if len(colours) > 1 else min(known, key=lambda other: (_english().get(other, CLIP_MERGES), other))
+            )
     joined = [f"{head} {tail}" for head, tail in cuts[2:-2] if (head,) in entries() and (tail,) in entries()]
-    return joined[0] if len(joined) == 1 else word
+    return joined[0] if len(joined) == 1 and rank == CLIP_MERGES else word
 
 
 def is_english(word: str) -> bool:
