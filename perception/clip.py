@@ -37,7 +37,7 @@ class Clip:
         """Each picture is squeezed to a square, so that none of it is cut off."""
         rows = [np.zeros((0, WIDTH), np.float32)]
         for start in range(0, len(pictures), BATCH):
-            squares = [Image.fromarray(rgb).resize((SIDE, SIDE)) for rgb in pictures[start : start + BATCH]]
+            squares = [np.asarray(Image.fromarray(rgb).resize((SIDE, SIDE))) for rgb in pictures[start : start + BATCH]]
             pixels = (
                 np.stack(squares) / np.float32(255) - open_clip.OPENAI_DATASET_MEAN
             ) / open_clip.OPENAI_DATASET_STD

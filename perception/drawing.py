@@ -13,7 +13,7 @@ from keyplan.core.arrays import Floats, Rgb
 Color = tuple[int, int, int]
 Box = tuple[float, float, float, float]
 WHITE, INK = (255, 255, 255), (17, 24, 39)
-BEARINGS = np.radians([-50, -130, 50, 130, -90, 0, 90, 180, -25, -155, 25, 155, -70, -110, 70, 110])
+CELL = 4
 
 
 @functools.cache
@@ -39,22 +39,24 @@ def dot(canvas: Rgb, uv: ArrayLike, radius: float, color: Color, width: int = cv
 
 def place_labels(anchors: Floats, sizes: Floats, bounds: tuple[int, int], taken: Sequence[Box] = ()) -> list[Box]:
     """For each anchor, the nearest box of its size that covers no anchor, no other box and nothing `taken`."""
-    boxes = np.array([*taken, *np.hstack([anchors - 6, anchors + 6])]).reshape(-1, 4)
-    directions = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
-    rings = (np.arange(0, max(bounds), 9)[:, None, None] * directions).reshape(-1, 2)
+    used = np.zeros((bounds[1] // CELL, bounds[0] // CELL), np.uint8)
+
+    def reserve(box: Sequence[float]) -> None:
+        left, top, right, bottom = (max(int(edge // CELL), 0) for edge in box)
+        used[top : bottom + 1, left : right + 1] = 1
+
+    for box in [*taken, *np.hstack([anchors - 9, anchors + 9]).tolist()]:
+        reserve(box)
     placed: list[Box] = []
-    for anchor, size in zip(anchors, sizes, strict=True):
-        first = anchor + directions / np.abs(directions).max(axis=1, keepdims=True) * (size / 2 + 9)
-        lows = np.clip(np.tile(first, (len(rings) // len(first), 1)) + rings - size / 2, 1, bounds - size - 1)
-        for options in np.split(np.hstack([lows, lows + size]), [64, 256]):
-            free = ~((options[:, None, :2] < boxes[:, 2:] + 2) & (options[:, None, 2:] > boxes[:, :2] - 2)).all(2).any(
-                1
-            )
-            if free.any():
-                break
-        left, top, right, bottom = options[free.argmax()].tolist()
-        placed.append((left, top, right, bottom))
-        boxes = np.vstack([boxes, placed[-1]])
+    for (u, v), (width, height) in zip(anchors.tolist(), sizes.tolist(), strict=True):
+        window = np.ones((int(height // CELL) + 1, int(width // CELL) + 1), np.uint8)
+        blocked = cv2.dilate(used, window, anchor=(0, 0), borderValue=1)
+        lefts, tops = np.arange(blocked.shape[1]) * CELL, np.arange(blocked.shape[0])[:, None] * CELL
+        across, down = lefts + width / 2 - u - 6, tops + height / 2 - v + 3
+        row, column = np.unravel_index(((across / 2) ** 2 + down**2 + 1e9 * blocked).argmin(), blocked.shape)
+        left, top = float(column * CELL), float(row * CELL)
+        placed.append((left, top, left + width, top + height))
+        reserve(placed[-1])
     return placed
 
 
@@ -67,7 +69,7 @@ def with_labels(
     boxes = place_labels(anchors, sizes, (canvas.shape[1], canvas.shape[0]), taken)
     for (_, anchor, ground, _), box in zip(labels, boxes, strict=True):
         end = np.clip(anchor, box[:2], box[2:])
-        line(canvas, [anchor + (end - anchor) * 5 / max(np.linalg.norm(end - anchor), 5), end], ground, 1)
+        line(canvas, [anchor + (end - anchor) * 5 / max(float(np.linalg.norm(end - anchor)), 5), end], ground, 1)
     picture = Image.fromarray(canvas)
     pen = ImageDraw.Draw(picture)
     for (text, _, ground, ink), box in zip(labels, boxes, strict=True):

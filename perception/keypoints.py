@@ -6,8 +6,8 @@ from scipy.optimize import linear_sum_assignment
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, resample
 from keyplan.core.scene import SceneObject
-from keyplan.perception import shapes
-from keyplan.perception.things import farthest_points
+from keyplan.perception.fitting import shapes
+from keyplan.perception.fitting.things import farthest_points
 
 MOST = 5
 SPACING_M = 0.03

@@ -7,7 +7,8 @@ import numpy as np
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import Keypoint, Scene, SceneObject
 from keyplan.core.view import View
-from keyplan.perception import grains, keypoints, ropes, shapes
+from keyplan.perception import keypoints
+from keyplan.perception.fitting import grains, ropes, shapes
 
 ORDER = ("t_block", "rope", "granular", "cube", "mark", "obstacle")
 BAND_M = 0.04

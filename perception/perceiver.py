@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from keyplan.core.arrays import Floats
 from keyplan.core.frame import Frame
 from keyplan.core.scene import Scene, SceneObject
-from keyplan.perception import cues, naming
-from keyplan.perception.blobs import Blob
+from keyplan.perception import naming
 from keyplan.perception.clip import load_clip
-from keyplan.perception.judge import Judge
-from keyplan.perception.recognition import Recognition
+from keyplan.perception.recognising import cues
+from keyplan.perception.recognising.judge import Judge
+from keyplan.perception.recognising.recognition import Recognition
 from keyplan.perception.sam import load_segmenter
-from keyplan.perception.segmentation import find_blobs
-from keyplan.perception.sight import Sight, look
-from keyplan.perception.tracking import Tracking
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.segmentation import find_blobs
+from keyplan.perception.seeing.sight import Sight, look
+from keyplan.perception.tracking.claims import Tracking
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ PUSH, TARGET, PREDICTED, AVOIDED = (37, 99, 235), (217, 70, 239), (16, 185, 129)
 MUTED = (176, 186, 201)
 
 
-class _Painter:
+class Painter:
     def __init__(self, rgb: Rgb, upload_size: tuple[int, int]) -> None:
         size = np.maximum(np.array(upload_size) * LONG_SIDE_PX / max(upload_size), 64).round().astype(int)
         shrinking = size[0] < rgb.shape[1]
@@ -68,7 +68,7 @@ class _Painter:
 
 def preview(rgb: Rgb, upload_size: tuple[int, int], result: PlanResult, caption: str = "") -> Image.Image:
     """`rgb` is the upload at any size. The caption and a key stand in a bar below it."""
-    painter = _Painter(rgb, upload_size)
+    painter = Painter(rgb, upload_size)
     now = {thing.id: thing for thing in result.objects}
     shifted = [thing for thing in result.predicted if thing.id in now and _has_moved(painter, now[thing.id], thing)]
     painter.wash([thing for thing in result.objects if thing.id in result.avoided], AVOIDED)
@@ -90,15 +90,15 @@ def preview(rgb: Rgb, upload_size: tuple[int, int], result: PlanResult, caption:
         ImageDraw.Draw(picture).text((start[0] + 0.5, start[1] + 0.5), str(number), WHITE, font(14), "mm")
     key = [("keypoint", WHITE, result.keypoints), ("target", TARGET, result.targets), ("push", PUSH, result.pushes)]
     key += [("predicted", PREDICTED, shifted), ("avoided", AVOIDED, result.avoided)]
-    return _with_bar(picture, caption, [(word, color) for word, color, shown in key if shown])
+    return with_bar(picture, caption, [(word, color) for word, color, shown in key if shown])
 
 
-def _has_moved(painter: _Painter, before: ObjectResult, after: ObjectResult) -> bool:
+def _has_moved(painter: Painter, before: ObjectResult, after: ObjectResult) -> bool:
     a, b = painter.at(before.point_pixels), painter.at(after.point_pixels)
     return a.shape != b.shape or bool(np.abs(a - b).max() > 3)
 
 
-def _with_keypoints(painter: _Painter, result: PlanResult, starts: list[Floats]) -> Image.Image:
+def _with_keypoints(painter: Painter, result: PlanResult, starts: list[Floats]) -> Image.Image:
     wanted = {target.object for target in result.targets}
     labels = []
     for point in result.keypoints:
@@ -111,7 +111,7 @@ def _with_keypoints(painter: _Painter, result: PlanResult, starts: list[Floats])
     return with_labels(painter.canvas, labels, 13, [(u - 11, v - 11, u + 11, v + 11) for u, v in badges])
 
 
-def _with_bar(picture: Image.Image, caption: str, key: list[tuple[str, Color]]) -> Image.Image:
+def with_bar(picture: Image.Image, caption: str, key: list[tuple[str, Color]]) -> Image.Image:
     sheet = Image.new("RGB", (picture.width, picture.height + BAR_PX), INK)
     sheet.paste(picture)
     pen, left = ImageDraw.Draw(sheet), 18.0

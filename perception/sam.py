@@ -1,5 +1,6 @@
 """Segment Anything: SAM 2.1 tiny at 512 pixels, or a user's own `segment-anything` checkpoint."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -90,5 +91,9 @@ class OwnSam:
 
 
 def load_segmenter() -> Segmenter:
-    checkpoint = os.environ.get("KEYPLAN_SAM_CHECKPOINT")
+    return _segmenter(os.environ.get("KEYPLAN_SAM_CHECKPOINT"))
+
+
+@functools.cache
+def _segmenter(checkpoint: str | None) -> Segmenter:
     return OwnSam(Path(checkpoint).expanduser()) if checkpoint else Sam2()

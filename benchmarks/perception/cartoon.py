@@ -1,6 +1,7 @@
 """A second way to draw a table, unlike the renderer in every respect: flat colours, tops alone, no shadows."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -31,5 +32,5 @@ def _faces(item: Item) -> list[list[Floats]]:
         return [[item.points] + ([] if item.interior is None else [item.interior])]
     centres = item.points
     if item.kind == "rope":
-        centres = np.concatenate([np.linspace(a, b, 8) for a, b in zip(centres[:-1], centres[1:], strict=True)])[2:-2]
+        centres = np.concatenate([np.linspace(a, b, 8) for a, b in pairwise(centres)])[2:-2]
     return [[centre + regular(12, 2 * item.radius)] for centre in centres]

@@ -11,16 +11,17 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, resample
 from keyplan.core.scene import SceneObject
 from keyplan.perception import masks
-from keyplan.perception.blobs import Blob, measured
-from keyplan.perception.grains import notches, same_sort
+from keyplan.perception.fitting.grains import notches, same_sort
+from keyplan.perception.fitting.things import thing
 from keyplan.perception.regions import Region, drawn, grouped, united
-from keyplan.perception.sight import Sight
-from keyplan.perception.strands import Strand, trace
-from keyplan.perception.things import thing
+from keyplan.perception.seeing.blobs import Blob, measured
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.seeing.strands import Strand, trace
 
 ROPE_STEP_M = 0.015
 SHORTEST_M = 0.09
 THICKEST_M = 0.035
+MOST_DASHES = 150
 
 
 def rope(sight: Sight, blob: Blob, strand: Strand) -> SceneObject:
@@ -29,7 +30,7 @@ def rope(sight: Sight, blob: Blob, strand: Strand) -> SceneObject:
 
 
 def axis(sight: Sight, strand: Strand, radius: float) -> Floats:
-    """From tip to tip. A cylinder's outline is centred on its axis from any side, and its round ends never foreshorten."""
+    """From tip to tip. From any side, a cylinder's outline is centred on its axis and its round ends look alike."""
     cap = max(round(strand.width / 2), 1)
     line = sight.view.to_table(strand.line[cap:-cap], radius)
     outward = line[[0, -1]] - line[[2 * cap, -1 - 2 * cap]]
@@ -64,30 +65,40 @@ def joined(sight: Sight, blobs: Sequence[Blob]) -> list[Blob]:
     """Mends a rope that faint stripes, or something in front of it, break into lengths."""
     thin = [blob for blob in blobs if blob.height != 0 and blob.thickness < THICKEST_M]
     long = [blob for blob in thin if blob.length > 4.5 * blob.thickness and notches(blob) < 1 + blob.length / 0.04]
-    others = drawn([blob.region for blob in blobs], sight.rgb.shape) if long else None
+    others = drawn([blob.region for blob in blobs], sight.rgb.shape)
+    dashed = {blob for blob in thin if blob.height is None and blob.thickness < 0.016}
+    dashed = dashed if 5 <= len(dashed) <= MOST_DASHES else set()
     links: dict[Blob, Region] = {}
 
     def linked(a: Blob, b: Blob) -> bool:
         if not 0.55 < a.thickness / b.thickness < 1.8 and min(a.length, b.length) > 0.012:
             return False
         both_long = a in long and b in long
-        if not a.region.near(b.region, round(0.05 / a.pixel) if both_long else 5):
+        dashes = a in dashed and b in dashed and same_sort(a.rgb, b.rgb)
+        gap = round(1.5 * a.region.thickness) + 3 if dashes else 5
+        if not a.region.near(b.region, round(0.05 / a.pixel) if both_long else gap):
             return False
         link = _link(a.region, b.region)
-        hidden = others is not None and link.values(others).mean() > 0.8 and same_sort(a.rgb, b.rgb)
-        if a.region.near(b.region, 5) and (same_sort(a.rgb, b.rgb) or not both_long) or hidden:
+        hidden = link.values(others).mean() > 0.8 and same_sort(a.rgb, b.rgb)
+        if hidden or (a.region.near(b.region, gap) and (same_sort(a.rgb, b.rgb) or not both_long)):
             links[a] = united([link, links.get(a, link)])
             return True
         return False
 
     mended = list(blobs)
-    for group in grouped(thin, linked) if long else []:
-        if len(group) > 1 and any(blob in long for blob in group):
+    for group in grouped(thin, linked) if long or dashed else []:
+        if len(group) > 1 and (any(blob in long for blob in group) or _is_dashed(group, dashed)):
             whole = united([blob.region for blob in group] + [links[blob] for blob in group if blob in links])
             if (strand := trace(whole)) and strand.coverage > 0.93:
                 main = max(group, key=lambda blob: blob.area)
                 mended = [blob for blob in mended if blob not in group] + [replace(main, region=whole)]
     return mended
+
+
+def _is_dashed(group: list[Blob], candidates: set[Blob]) -> bool:
+    """A rope's stripes have no fellows lying about, as grains that happen to be in a file have."""
+    alike = [blob for blob in candidates if same_sort(blob.rgb, group[0].rgb)]
+    return len(group) >= max(5, 0.8 * len(alike))
 
 
 def _link(a: Region, b: Region) -> Region:

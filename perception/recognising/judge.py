@@ -5,15 +5,19 @@ import functools
 import numpy as np
 
 from keyplan.core.polygons import arc_length
-from keyplan.perception import colors, cues, grains, marks, masks, obstacles, pieces, shapes
-from keyplan.perception.blobs import Blob
+from keyplan.perception import colors, masks
 from keyplan.perception.clip import Clip
-from keyplan.perception.footprints import STEP, from_above, is_flat_topped
+from keyplan.perception.fitting import grains, marks, obstacles, pieces, shapes
+from keyplan.perception.fitting.footprints import STEP, from_above, is_flat_topped
+from keyplan.perception.recognising import cues
 from keyplan.perception.regions import Region, drawn, parts_of
 from keyplan.perception.sam import Prompter, Segmenter
-from keyplan.perception.sight import Sight
-from keyplan.perception.strands import Strand, trace
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.seeing.strands import Strand, trace
 
+MOST_QUESTIONS = 48
+"""To each model about one picture, which bounds the time that a picture of no table can take."""
 FAINTEST_SHADOW = 0.02
 SHAPE_ODDS = {"tee": 2.5, "cubes": 1.5, "square": 1.5, "cross": -7.0, "outline": -7.0, "concave": -1.5}
 """How much more often a shape is a solid than a mark, where it is not about even."""
@@ -21,11 +25,12 @@ SHAPE_ODDS = {"tee": 2.5, "cubes": 1.5, "square": 1.5, "cross": -7.0, "outline":
 
 class Judge:
     def __init__(self, sight: Sight, blobs: list[Blob], clip: Clip, segmenter: Segmenter) -> None:
-        self.sight, self._blobs, self._segmenter = sight, blobs, segmenter
+        self.sight, self._blobs, self._clip, self._segmenter = sight, blobs, clip, segmenter
         self.leeway = 1.0 if sight.view.metric else 2.0
         """By what factor things may look larger than they are."""
         self._occupied = drawn([blob.region for blob in blobs], sight.rgb.shape)
-        self._opinions = functools.cache(lambda blob: cues.opinions(clip, sight, blob.region))
+        self._opinions: dict[Blob, dict[str, float]] = {}
+        self._prompts = 0
         self._shadow = functools.cache(lambda blob: cues.shadow(sight, blob.region, self._occupied))
 
     @functools.cached_property
@@ -38,16 +43,19 @@ class Judge:
         return any(self._shadow(blob) > 2 * FAINTEST_SHADOW for blob in self._blobs[:12] if blob.region.area > 60)
 
     def _odds(self, blob: Blob, sort: str, *others: str) -> float:
-        opinions = self._opinions(blob)
+        if blob not in self._opinions and len(self._opinions) < MOST_QUESTIONS:
+            self._opinions[blob] = cues.opinions(self._clip, self.sight, blob.region)
+        opinions = self._opinions.get(blob, dict.fromkeys(cues.DESCRIPTIONS, 0.0))
         return opinions[sort] - max(opinions[other] for other in others)
 
     def _shadow_odds(self, blob: Blob) -> float:
         odds = float(np.clip((self._shadow(blob) - FAINTEST_SHADOW) / 0.008, -3 if self._lit else 0, 4))
-        crowded = any(
-            other is not blob and other.area > blob.area / 2 and other.region.near(blob.region, 3)
-            for other in self._blobs
-        )
+        crowded = any(other.area > blob.area / 2 for other in self._neighbours(blob))
         return float(np.clip(odds, -1, 0.5)) if crowded else odds
+
+    def _neighbours(self, blob: Blob) -> list[Blob]:
+        region = blob.region
+        return [o for o in self._blobs if o.region.near(region, 3) and not (o.region.on(region) & region.mask).any()]
 
     def share_inside(self, blob: Blob) -> float:
         xy, workspace = self.sight.view.to_table(blob.region.uv[::3], blob.height or 0.0), self.sight.view.workspace
@@ -55,6 +63,9 @@ class Judge:
 
     def outlined(self, region: Region) -> Region:
         """SAM's mask for the region's box; the region itself where the two are not the same thing."""
+        self._prompts += 1
+        if self._prompts > MOST_QUESTIONS:
+            return region
         found = parts_of(self._prompt(np.array([region.uv.min(axis=0), region.uv.max(axis=0) + 1])))
         best = max(found, key=lambda part: part.area, default=region)
         shared = (best.on(region) & region.mask).sum()
@@ -148,7 +159,7 @@ class Judge:
             and colors.difference(other.rgb, blob.rgb) < 0.5 * colors.ALIKE
         ]
         relief = [self._solid_look(other) for other in [blob, *twins[:8]]]
-        odds = SHAPE_ODDS.get(shape, -0.5) + (relief[0] + np.median(relief)) / 2
+        odds = SHAPE_ODDS.get(shape, -0.5) + (relief[0] + float(np.median(relief))) / 2
         if shape not in ("tee", "cubes") and self._is_bitten(blob):
             odds = min(odds, 1.5) - 4
         if abs(odds) < 3:
@@ -159,7 +170,7 @@ class Judge:
         """Whether a neighbour covers part of it, which from above means that the neighbour lies on it."""
         ray, region = self.sight.view.rays(blob.region.centre), blob.region
         hull = masks.painted(region.mask.shape, [masks.hull(region.uv - region.corner)])
-        others = [o.region for o in self._blobs if o is not blob and o.region.near(region, 3) and o.thickness > 0.012]
+        others = [other.region for other in self._neighbours(blob) if other.thickness > 0.012]
         bite = sum((other.on(region) & hull).sum() for other in others if masks.solidity(other.mask) > 0.85)
         return bool(bite > 0.04 * region.area and np.linalg.norm(ray[:2]) < 0.5 * abs(ray[2]))
 

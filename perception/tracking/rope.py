@@ -9,11 +9,12 @@ from scipy.spatial import cKDTree
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, polyline_distance, resample
 from keyplan.core.scene import SceneObject
-from keyplan.perception import colors, grains, ropes
-from keyplan.perception.blobs import Blob
+from keyplan.perception import colors
+from keyplan.perception.fitting import grains, ropes
 from keyplan.perception.regions import united
-from keyplan.perception.sight import Sight
-from keyplan.perception.strands import trace
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.seeing.strands import trace
 
 
 def find_rope(

@@ -19,7 +19,7 @@ def moved(old: SceneObject, points: Floats) -> SceneObject:
 
 
 def farthest_points(points: Floats, count: int, start: Floats, spacing: float = 0.0) -> Floats:
-    """Farthest-point sampling, from the point nearest `start`, until there are `count` or they come within `spacing`."""
+    """Farthest-point sampling, from the point nearest `start`, up to `count` points over `spacing` apart."""
     flat = points[:, 0] + 1j * points[:, 1]
     chosen = [int(np.abs(flat - complex(*start)).argmin())]
     distances = np.abs(flat - flat[chosen[0]])

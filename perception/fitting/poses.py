@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from keyplan.core.arrays import Floats, Mask
-from keyplan.core.polygons import centroid, rotation, signed_area, signed_distance
+from keyplan.core.arrays import Floats, Ints, Mask
+from keyplan.core.polygons import centroid, cross, rotation, signed_area, signed_distance
 from keyplan.perception import masks
-from keyplan.perception.footprints import STEP, covered, edge
+from keyplan.perception.fitting.footprints import STEP, covered, edge
 from keyplan.perception.regions import Region
 
 INSET = 0.45 * STEP
@@ -44,23 +44,36 @@ def aligned(local: Floats, rim: Floats) -> Floats:
     )
 
 
+def _misses(polygon: Floats, rim: Floats) -> tuple[Ints, Floats, Floats]:
+    """For each edge point, its nearest side and how far outside that side it is; and the sides' outward normals."""
+    sides = np.roll(polygon, -1, axis=0) - polygon
+    lengths = np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9
+    offsets = rim[:, None] - polygon
+    along = np.clip((offsets * sides).sum(axis=2, keepdims=True) / lengths**2, 0, 1)
+    nearest = ((offsets - along * sides) ** 2).sum(axis=2).argmin(axis=1)
+    normals = sides[:, ::-1] * [1, -1] / lengths
+    return nearest, ((rim - polygon[nearest]) * normals[nearest]).sum(axis=1) + INSET, normals
+
+
 def snap(polygon: Floats, rim: Floats, reach: float = 0.004) -> Floats:
-    """Moves a polygon rigidly on to the edge points within `reach` of it, by Gauss-Newton on point-to-side distances."""
+    """Moves a polygon rigidly on to the edge points within `reach` of it, by robust Gauss-Newton steps."""
     rim = rim[np.abs(signed_distance(rim, polygon)) < 1.5 * reach]
-    for scale in (reach, reach / 2, reach / 2, reach / 3) if len(rim) > 8 else ():
-        centre, sides = polygon.mean(axis=0), np.roll(polygon, -1, axis=0) - polygon
-        lengths = np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9
-        offsets = rim[:, None] - polygon
-        along = np.clip((offsets * sides).sum(axis=2, keepdims=True) / lengths**2, 0, 1)
-        nearest = ((offsets - along * sides) ** 2).sum(axis=2).argmin(axis=1)
-        normals, arms = (sides[:, ::-1] * [1, -1] / lengths)[nearest], rim - centre
-        misses = ((rim - polygon[nearest]) * normals).sum(axis=1) + INSET
+    for scale in (reach, reach / 2, reach / 3) if len(rim) > 8 else ():
+        nearest, misses, normals = _misses(polygon, rim)
+        centre = polygon.mean(axis=0)
         radius = float(np.linalg.norm(polygon - centre, axis=1).max())
-        slopes = np.column_stack([normals, (arms[:, 0] * normals[:, 1] - arms[:, 1] * normals[:, 0]) / radius])
+        slopes = np.column_stack([normals[nearest], cross(rim - centre, normals[nearest]) / radius])
         weighted = slopes.T / (1 + (misses / scale) ** 2) ** 2
         dx, dy, turn = np.linalg.solve(weighted @ slopes + np.eye(3), weighted @ misses)
         polygon = (polygon - centre) @ rotation(turn / radius) + centre + [dx, dy]
     return polygon
+
+
+def resized(polygon: Floats, rim: Floats) -> Floats:
+    """A right-angled polygon with each side moved on to the edge points nearest to it."""
+    nearest, misses, normals = _misses(polygon, rim)
+    shifts = normals * [[np.median(misses[nearest == n]) if (nearest == n).any() else 0] for n in range(len(polygon))]
+    return np.asarray(polygon + shifts + np.roll(shifts, 1, axis=0))
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""A frame made ready for measuring: cut to the workspace, at about a millimetre a pixel, and compared with the table."""
+"""A frame made ready for measuring: cut to the workspace, at about a millimetre a pixel and compared with the table."""
 
 import functools
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ import numpy as np
 from keyplan.core.arrays import Floats, Mask, Rgb
 from keyplan.core.frame import Frame
 from keyplan.core.view import View
-from keyplan.perception import colors, masks, table
+from keyplan.perception import colors, masks
 from keyplan.perception.regions import Region
-from keyplan.perception.relief import Relief, measure_relief
+from keyplan.perception.seeing import table
+from keyplan.perception.seeing.relief import Relief, measure_relief
 
 MARGIN_M = 0.05
 """Things that lie across the workspace's edge are measured this far beyond it."""

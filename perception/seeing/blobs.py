@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from keyplan.perception.regions import Region
-from keyplan.perception.relief import Relief
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.relief import Relief
+from keyplan.perception.seeing.sight import Sight
 
 
 @dataclass(frozen=True, eq=False)

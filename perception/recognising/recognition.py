@@ -6,14 +6,15 @@ import numpy as np
 
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import SceneObject
-from keyplan.perception import colors, grains, masks, obstacles, pieces, ropes, shapes
-from keyplan.perception.blobs import Blob, measured
-from keyplan.perception.judge import Judge
-from keyplan.perception.marks import find_marks
-from keyplan.perception.pieces import Piece
+from keyplan.perception import colors, masks
+from keyplan.perception.fitting import grains, obstacles, pieces, ropes, shapes
+from keyplan.perception.fitting.marks import find_marks
+from keyplan.perception.fitting.pieces import Piece
+from keyplan.perception.fitting.things import thing
+from keyplan.perception.recognising.judge import Judge
 from keyplan.perception.regions import Region, grouped, united
-from keyplan.perception.strands import trace
-from keyplan.perception.things import thing
+from keyplan.perception.seeing.blobs import Blob, measured
+from keyplan.perception.seeing.strands import trace
 
 LARGEST_PIECE_M = (0.08, 0.14)
 
@@ -52,6 +53,9 @@ class Recognition:
         self.flat = [blob for blob in flat if self.judge.share_inside(blob) > 0.3 and not self.judge.is_surface(blob)]
         self.left = [blob for blob in self.left if blob not in flat]
         self.fixed = obstacles.with_their_parts([blob for blob in self.left if self.judge.is_fixed(blob)], self.left)
+        for blob in [blob for blob in self.flat if colors.is_neutral(blob.rgb)]:
+            if any(blob.region.near(other.region, 8) for other in self.fixed):
+                self.flat.remove(blob)
         self.left = [blob for blob in self.left if blob not in self.fixed and self.judge.share_inside(blob) > 0]
 
     def _is_corner_of_mark(self, blob: Blob, flat: list[Blob]) -> bool:
@@ -98,7 +102,7 @@ class Recognition:
                 if self._is_more_of(sort, blob):
                     sort.append(blob)
         for sort in sure:
-            self._take(sort, self._dashed_rope(sort) or grains.granular(self.sight, sort))
+            self._take(sort, grains.granular(self.sight, sort))
 
     def _is_speck(self, blob: Blob) -> bool:
         if blob.length > grains.LONGEST_M * self.judge.leeway**0.6 or (blob.height or 0) > grains.LONGEST_M:
@@ -137,21 +141,14 @@ class Recognition:
         lumpy = grains.notches(blob) >= 2 or masks.solidity(blob.region.mask) < 0.88
         return lumpy and not self._tidy_pieces(blob, []) and not pieces.as_tee(self.sight, blob)
 
-    def _dashed_rope(self, sort: list[Blob]) -> SceneObject | None:
-        """Specks in one close file are the stripes of a rope whose other colour is the table's."""
-        if len(sort) < 6 or any(blob.height for blob in sort):
-            return None
-        room = united([blob.region for blob in sort])
-        joined = room.keeping(masks.bridged(room.mask, 0.03 / sort[0].pixel))
-        strand = trace(joined) if len(joined.parts()) == 1 else None
-        if strand is None or strand.width > 1.6 * max(blob.region.thickness for blob in sort):
-            return None
-        return ropes.rope(self.sight, sort[0], strand)
-
     def _take_rigid(self) -> None:
         if self.sight.relief is None:
             self._mend()
-        ones = {blob: pieces.as_one(self.sight, blob) for blob in self.left if blob.thickness > 0.005}
+        ones = {
+            blob: pieces.as_one(self.sight, blob)
+            for blob in self.left
+            if blob.thickness > (0.005 if blob.height else 0.008)
+        }
         alone = [float(np.mean(shapes.sides(one.polygon))) for one in ones.values() if one.shape == "square"]
         alone = [float(np.median(group)) for group in grouped(alone, lambda a, b: abs(a - b) < 0.0015)]
         for blob in self.left:

@@ -6,7 +6,7 @@ import numpy as np
 from keyplan.core.arrays import Floats, Mask
 from keyplan.perception import masks
 from keyplan.perception.regions import drawn, parts_of
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.sight import Sight
 
 GRID_LINE_M = 0.006
 GRID_CELLS = 12

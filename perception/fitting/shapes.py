@@ -6,7 +6,7 @@ import numpy as np
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import centroid, rotation, signed_area
 from keyplan.perception import masks
-from keyplan.perception.footprints import STEP, covered
+from keyplan.perception.fitting.footprints import STEP, covered
 from keyplan.perception.regions import Region
 
 RECTANGULAR = 0.86

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from keyplan.perception import colors, masks
-from keyplan.perception.blobs import Blob
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
 
 
 def is_nothing(sight: Sight, blob: Blob, blobs: list[Blob]) -> bool:
@@ -33,7 +33,7 @@ def _is_faint(sight: Sight, blob: Blob) -> bool:
     pale = region.typical(sight.contrast.light) > sight.contrast.shade
     if pale and region.thickness < 4.5 and blob.strength < (3.2 if blob.length > 3 * blob.thickness else 2):
         return True
-    if blob.strength > 2:
+    if blob.strength > 2 and (not pale or region.typical(sight.contrast.tint) > 1.5):
         return False
     room = region.padded(4, sight.rgb.shape)
     steps = cv2.morphologyEx(cv2.blur(sight.rgb[room.box], (3, 3)), cv2.MORPH_GRADIENT, np.ones((5, 5))).max(axis=2)
@@ -63,5 +63,5 @@ def _is_writing(blob: Blob, blobs: list[Blob]) -> bool:
     return any(
         (blob.region.on(host) & masks.filled(host.mask, 0.6 * host.area)).sum() > 0.9 * blob.region.area
         for host in hosts
-        if host.near(blob.region, 2)
+        if host.thickness > 6 and host.near(blob.region, 2)
     )

@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from keyplan.perception import masks
 from keyplan.perception.regions import Region
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.sight import Sight
 
 SMALLEST_TOP_M = 0.012
 STEP_M = 0.0035

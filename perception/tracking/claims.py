@@ -8,14 +8,15 @@ from scipy.spatial import cKDTree
 from keyplan.core.arrays import Floats, Mask
 from keyplan.core.polygons import centroid, polyline_distance, resample, signed_area, signed_distance
 from keyplan.core.scene import Keypoint, Kind, Scene, SceneObject
-from keyplan.perception import colors, grains, keypoints, masks, obstacles
-from keyplan.perception.blobs import Blob, measured
-from keyplan.perception.footprints import silhouette
+from keyplan.perception import colors, keypoints, masks
+from keyplan.perception.fitting import grains, obstacles
+from keyplan.perception.fitting.footprints import silhouette
+from keyplan.perception.fitting.things import moved
 from keyplan.perception.regions import drawn
-from keyplan.perception.rigid_tracking import find_rigid
-from keyplan.perception.rope_tracking import find_rope
-from keyplan.perception.sight import Sight
-from keyplan.perception.things import moved
+from keyplan.perception.seeing.blobs import Blob, measured
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.tracking.rigid import find_rigid
+from keyplan.perception.tracking.rope import find_rope
 
 NOTICED_M = 0.011
 """What is thinner than this, and short, is not taken for a new object."""
@@ -171,7 +172,7 @@ class Tracking:
         if not blob.region.values(self._sight.window.workspace).any():
             return False
         return (
-            ((blob.height or 0) > 0.005 and blob.area > 0.005**2)
+            ((blob.height or 0) > 0.005 and blob.thickness > 0.005)
             or blob.thickness > NOTICED_M
             or blob.length > 4 * NOTICED_M
         )

@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 from keyplan.core.arrays import Ints, Mask
 from keyplan.perception import colors, masks
 from keyplan.perception.regions import Region, united
-from keyplan.perception.sight import Sight
-from keyplan.perception.strands import trace
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.seeing.strands import trace
 
 BINS = 64
 DARK, LIGHT = BINS + 1, BINS + 2
@@ -27,11 +27,11 @@ def split_by_paint(sight: Sight, region: Region) -> list[Region]:
     seeds = [
         (paint, part)
         for paint in np.flatnonzero(np.bincount(paints[region.mask]) >= SMALLEST_PX)
-        for part in Region(0, 0, _bulk(paints == paint, region, paint >= DARK)).parts(SMALLEST_PX)
+        for part in Region(0, 0, _bulk(paints == paint, region, bool(paint >= DARK))).parts(SMALLEST_PX)
     ]
     if len({paint for paint, _ in seeds}) < 2:
         return [region]
-    labels = np.zeros(region.mask.shape, np.int32)
+    labels: Ints = np.zeros(region.mask.shape, np.int32)
     for n, (_, part) in enumerate(seeds, 1):
         labels[part.box][part.mask] = n
     labels = masks.nearest_label(labels) * region.mask

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from keyplan.core.arrays import Floats, Mask
-from keyplan.perception import masks, table
+from keyplan.perception import masks
 from keyplan.perception.regions import parts_of
+from keyplan.perception.seeing import table
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 
 from keyplan.core.arrays import Floats
-from keyplan.perception import masks, poses, shapes
-from keyplan.perception.blobs import Blob
-from keyplan.perception.footprints import STEP, covered, edge, footprints, from_above
+from keyplan.perception import masks
+from keyplan.perception.fitting import poses, shapes
+from keyplan.perception.fitting.footprints import STEP, covered, edge, footprints, from_above
 from keyplan.perception.regions import Region
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
 
 SMALLEST_M = 0.0135
 MOST_CUBES = 50
@@ -34,7 +35,8 @@ def as_tee(sight: Sight, blob: Blob) -> Piece | None:
     height, fits = blob.height or min(0.22 * blob.length, 0.035), []
     for footprint in footprints(sight, blob.region, height):
         if footprint.area and (polygon := shapes.tee(footprint)) is not None:
-            polygon = poses.snap(polygon, edge(footprint))
+            rim = edge(footprint)
+            polygon = poses.snap(poses.resized(poses.snap(polygon, rim), rim), rim)
             evenness = np.divide(*sorted(np.linalg.norm(polygon[[1, 4]] - polygon[[0, 3]], axis=1)))
             fits.append((evenness, Piece(polygon, height, "", shapes.agreement(footprint, [polygon]))))
     return max(fits, key=lambda fit: fit[1].fit + 0.2 * fit[0])[1] if fits else None
@@ -53,11 +55,22 @@ def as_one(sight: Sight, blob: Blob) -> Piece:
     height = _height(sight, blob)
     options = [footprint for footprint in footprints(sight, blob.region, height) if footprint.area > 8]
     pieces = [_piece(footprint, height) for footprint in options]
+    if pieces and blob.height and sight.relief and not sight.relief.sharp and pieces[0].shape != "square":
+        return _cube_if_likely(pieces[0], options[0])
     if pieces and (blob.height or any(piece.shape == "square" for piece in pieces)):
         return max(pieces, key=lambda piece: piece.fit + 0.25 * np.divide(*shapes.sides(piece.polygon)))
     if pieces and sight.view.posed and masks.solidity(blob.region.mask) > 0.9:
         return pieces[0]
     return _piece(from_above(sight, blob.region.keeping(masks.bridged(blob.region.mask)), height / 2), height)
+
+
+def _cube_if_likely(piece: Piece, footprint: Region) -> Piece:
+    """With faint colour and blurred depth, a ragged footprint about as wide as the thing is tall is a cube's."""
+    side = float(np.sqrt(footprint.area)) * STEP
+    if not 0.65 < side / piece.height < 1.3 or shapes.sides(piece.polygon)[1] > 1.7 * side or piece.shape == "circle":
+        return piece
+    square = poses.place_alone(UNIT_SQUARE * max(side, piece.height), footprint)
+    return Piece(square, piece.height, "square", piece.fit)
 
 
 def _piece(footprint: Region, height: float) -> Piece:

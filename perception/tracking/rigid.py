@@ -9,11 +9,12 @@ from scipy.optimize import linear_sum_assignment
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import centroid, cross, rotation, signed_area
 from keyplan.core.scene import SceneObject
-from keyplan.perception import colors, masks, poses, shapes
-from keyplan.perception.blobs import Blob
-from keyplan.perception.footprints import STEP, covered, edge, footprints, from_above
+from keyplan.perception import colors, masks
+from keyplan.perception.fitting import poses, shapes
+from keyplan.perception.fitting.footprints import STEP, covered, edge, footprints, from_above
 from keyplan.perception.regions import Region, grouped
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
 
 UNLIKE = 1e3
 
@@ -76,7 +77,8 @@ def _sightings(sight: Sight, blob: Blob, known: Sequence[SceneObject], marks: Se
     ]
     if beneath and shapes.agreement(from_above(sight, blob.region), beneath) > 0.8:
         return []
-    if best and best.fit > 0.84:
+    filled = best and best.footprint.area * STEP**2 < 1.2 * signed_area(best.polygon) and not beneath
+    if best and best.fit > (0.7 if filled else 0.84):
         return [_shared(best, alone)]
     height = blob.height or float(np.median([sort[0].height for sort in sorts]))
     options = [
@@ -129,8 +131,7 @@ def _cost(seen: Sighting, thing: SceneObject, expected: Floats) -> float:
 def _posed(thing: SceneObject, seen: Sighting, expected: Floats) -> Floats:
     """The object's own polygon on a sighting; of the turns that look the same, the one nearest to what was expected."""
     local, centre = thing.points - thing.position, centroid(seen.polygon)
-    polygon = poses.aligned(local, seen.polygon - centre) + centre
-    polygon = poses.snap(polygon, edge(seen.footprint), 0.002)
+    polygon = poses.snap(poses.aligned(local, seen.polygon - centre) + centre, edge(seen.footprint), 0.002)
     centre, folds = centroid(polygon), poses.symmetry(local)
     now, wanted = polygon - centre, expected - centroid(expected)
     turn = np.arctan2(cross(now, wanted).sum(), (now * wanted).sum())

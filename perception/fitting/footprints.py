@@ -10,8 +10,8 @@ import numpy as np
 from keyplan.core.arrays import Floats, Mask
 from keyplan.perception import masks
 from keyplan.perception.regions import Region
-from keyplan.perception.relief import Relief
-from keyplan.perception.sight import Sight
+from keyplan.perception.seeing.relief import Relief
+from keyplan.perception.seeing.sight import Sight
 
 STEP = 0.001
 BORDER = 4
@@ -42,12 +42,15 @@ def footprints(sight: Sight, region: Region, height: float) -> list[Region]:
         column, row = np.clip(xy.round().astype(int), 0, np.array(room.mask.shape[::-1]) - 1).T
         room.mask[row, column] = True
         return [room.keeping(masks.bridged(room.mask, max(1.5 * sight.pixel / STEP, 2)))]
-    upper = region.mask & (heights > height - max(3 * relief.noise, 0.12 * height))
+    upper = region.mask & (heights > height - max(3 * relief.noise, 0.08 * height))
     doubtful = region.mask & (
         (heights > 0.3 * height) & masks.grow(upper) | (region.inside < 1.5) & masks.grow(upper, 2)
     )
-    doubtful |= region.mask & np.isnan(relief.heights[region.box])
-    sure, unsure = (_lowered(sight, region.keeping(mask), room, height) for mask in (upper, upper | doubtful))
+    doubtful |= region.mask & np.isnan(relief.heights[region.box]) & ((heights > 0.7 * height) | (region.inside < 3))
+    side = masks.thick_parts(region.core & ~upper & (heights > 0.2 * height))
+    sure, unsure = (
+        _lowered(sight, region.keeping(mask), room, height) for mask in (upper & ~masks.grow(side, 3), upper | doubtful)
+    )
     return [room.keeping(sure | (unsure & prism))]
 
 

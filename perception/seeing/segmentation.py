@@ -1,4 +1,4 @@
-"""From a sight to blobs: regions of one paint that differ from the table, and whether each stands on it or lies flat."""
+"""From a sight to blobs: what differs from the table, split by paint and by height."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,17 @@ import cv2
 import numpy as np
 
 from keyplan.core.arrays import Mask
-from keyplan.perception import masks, table
-from keyplan.perception.blobs import Blob, height_of, measured
-from keyplan.perception.hues import split_by_paint
-from keyplan.perception.levels import split_by_level
-from keyplan.perception.prints import without_prints
+from keyplan.perception import masks
 from keyplan.perception.regions import drawn, parts_of
-from keyplan.perception.relief import Relief
-from keyplan.perception.sight import Sight
-from keyplan.perception.stains import is_nothing
-from keyplan.perception.strands import trace
+from keyplan.perception.seeing import table
+from keyplan.perception.seeing.blobs import Blob, height_of, measured
+from keyplan.perception.seeing.hues import split_by_paint
+from keyplan.perception.seeing.levels import split_by_level
+from keyplan.perception.seeing.prints import without_prints
+from keyplan.perception.seeing.relief import Relief
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.seeing.stains import is_nothing
+from keyplan.perception.seeing.strands import trace
 
 SMALLEST_PX = 6
 
@@ -25,12 +26,13 @@ def find_blobs(sight: Sight, sought: Sequence[tuple[int, int, int]] = ()) -> lis
 
     `sought` are the colours of things known to be there, which need not then be taken for shadows.
     """
-    shown = without_prints(sight, _contrasting(sight))
+    shown = _contrasting(sight)
+    shown = without_prints(sight, shown if sight.relief else _with_dim_things(sight, shown))
     for rgb in sought if sight.relief is None else ():
         light, tint = table.compared(rgb / sight.gains, sight.contrast.color)
         if tint < 2.5 and light < 0.55:
             shown = shown | masks.thick_parts(sight.contrast.light < light + 0.1)
-    layers = _by_height(sight, sight.relief, shown) if sight.relief else [_with_dim_things(sight, shown)]
+    layers = _by_height(sight, sight.relief, shown) if sight.relief else [shown]
     regions = [
         region
         for layer in layers
@@ -62,7 +64,9 @@ def _contrasting(sight: Sight) -> Mask:
 
 def _by_height(sight: Sight, relief: Relief, shown: Mask) -> list[Mask]:
     """What stands, and what lies flat. Colour gives the sharper edge, so depth draws only what colour misses."""
-    unread = (sight.contrast.light < min(0.52, sight.contrast.shade)) & (np.isnan(relief.heights) | relief.high)
+    unread = (sight.contrast.light < min(0.52, sight.contrast.shade)) & (
+        np.isnan(relief.heights) | (relief.high & relief.sharp)
+    )
     shown = shown | masks.thick_parts(unread)
     level = shown & ~masks.grow(relief.high, relief.slack) & np.isfinite(relief.heights)
     level = shown & ~relief.high & masks.grow(masks.thick_parts(level, relief.slack / 2), relief.slack + 1)
@@ -90,10 +94,10 @@ def _with_dim_things(sight: Sight, shown: Mask) -> Mask:
     light, dim = sight.contrast.light, []
     dark = masks.thick_parts(light < sight.contrast.shade) & sight.window.area
     for part in parts_of(dark | shown, 2 * SMALLEST_PX):
-        if (part.values(sight.contrast.strength) > 2.2).mean() > 0.1 or sight.reaches_out(part):
+        if (part.values(sight.contrast.tint) > 2.2).mean() > 0.1 or sight.reaches_out(part):
             continue
         part = part.padded(3, light.shape)
-        level, around = float(np.percentile(part.values(light), 20)), light[part.box]
+        level, around = float(np.percentile(part.values(light), 12)), light[part.box]
         body = part.mask & (around < level + 0.3 * (1 - level))
         steps = cv2.morphologyEx(around, cv2.MORPH_GRADIENT, np.ones((5, 5)))[body & ~masks.shrink(body)]
         if level < sight.contrast.shade - 0.08 and steps.size and np.median(steps) > 0.55 * (1 - level):

@@ -10,10 +10,10 @@ from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks
-from keyplan.perception.blobs import Blob
+from keyplan.perception.fitting.things import farthest_points, thing
 from keyplan.perception.regions import Region, united
-from keyplan.perception.sight import Sight
-from keyplan.perception.things import farthest_points, thing
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
 
 LONGEST_M = 0.024
 SURELY_GRAIN_M = 0.0135

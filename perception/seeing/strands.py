@@ -15,6 +15,7 @@ from keyplan.core.polygons import arc_length, resample
 from keyplan.perception import masks
 from keyplan.perception.regions import Region
 
+WIDEST_PX = 70
 SLENDERNESS = 5.5
 """The least length, in widths."""
 
@@ -32,7 +33,7 @@ class Strand:
 @functools.lru_cache(maxsize=64)
 def trace(region: Region) -> Strand | None:
     """None unless one line of even width explains the region."""
-    if region.area < 60 or region.area < 1.5 * region.thickness**2:
+    if region.area < 60 or region.thickness > WIDEST_PX or region.area < 1.5 * region.thickness**2:
         return None
     mask = np.pad(masks.filled(masks.bridged(region.mask), region.thickness**2 / 3), 2)
     inside = masks.depth_inside(mask)
@@ -44,7 +45,7 @@ def trace(region: Region) -> Strand | None:
     body = masks.pixels(mask)[:: int(mask.sum()) // 1500 + 1]
     path = _longest_path(ridge)
     strand = _strand(path, mask, body, width)
-    if strand.coverage < 0.95:
+    if 0.4 < strand.coverage < 0.95:
         walks = [_strand(_walk(inside, line, width), mask, body, width) for line in (path, path[::-1])]
         strand = max([strand, *walks], key=lambda strand: strand.coverage)
     if strand.coverage < 0.88 or arc_length(strand.line) < SLENDERNESS * strand.width:

@@ -8,8 +8,8 @@ from keyplan.perception import masks
 from keyplan.perception.clip import Clip
 from keyplan.perception.crops import square_crop
 from keyplan.perception.regions import Region
-from keyplan.perception.sight import Sight
-from keyplan.perception.strands import Strand
+from keyplan.perception.seeing.sight import Sight
+from keyplan.perception.seeing.strands import Strand
 
 DESCRIPTIONS = {
     "piece": ("a wooden cube", "a toy block", "a chess piece", "a small plastic toy", "an earplug", "a bottle cap"),

@@ -7,11 +7,12 @@ import numpy as np
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import signed_area
 from keyplan.core.scene import SceneObject
-from keyplan.perception import colors, masks, shapes
-from keyplan.perception.blobs import Blob
+from keyplan.perception import colors, masks
+from keyplan.perception.fitting import shapes
+from keyplan.perception.fitting.things import thing
 from keyplan.perception.regions import Region, grouped, united
-from keyplan.perception.sight import MARGIN_M, Sight
-from keyplan.perception.things import thing
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import MARGIN_M, Sight
 
 TALLEST_M = 0.085
 ASSUMED_HEIGHT_M = 0.1

@@ -8,12 +8,13 @@ import numpy as np
 from keyplan.core.arrays import Floats, Mask
 from keyplan.core.polygons import resample, signed_area, signed_distance
 from keyplan.core.scene import SceneObject
-from keyplan.perception import colors, masks, shapes
-from keyplan.perception.blobs import Blob
-from keyplan.perception.footprints import STEP, from_above
+from keyplan.perception import colors, masks
+from keyplan.perception.fitting import shapes
+from keyplan.perception.fitting.footprints import STEP, from_above
+from keyplan.perception.fitting.things import thing
 from keyplan.perception.regions import Region, grouped, united
-from keyplan.perception.sight import Sight
-from keyplan.perception.things import thing
+from keyplan.perception.seeing.blobs import Blob
+from keyplan.perception.seeing.sight import Sight
 
 SMALLEST_M2 = 0.009**2
 STICKER_M = 0.075
@@ -40,7 +41,8 @@ def find_marks(sight: Sight, flat: Sequence[Blob], covers: Sequence[Region]) -> 
         hiding = [cover for cover in covers if any(cover in beside[blob] for blob in group)]
         if sum(blob.area for blob in group) > SMALLEST_M2 * (0.4 if hiding else 1):
             mark = _mark(sight, region, hiding)
-            if mark.interior is not None or max(blob.thickness for blob in group) > 0.0035:
+            bold = any(blob.thickness > (0.0035 if blob.strength > 2.2 else 0.009) for blob in group)
+            if mark.interior is not None or bold:
                 found.append(mark)
     return found
 
@@ -71,11 +73,11 @@ def shape_word(seen: Region) -> str:
 
 def _is_cross(seen: Region) -> bool:
     """Four dents of like depth, one on every side of a solid middle."""
-    ring = masks.outlines(seen.mask)[0].astype(np.int32)
+    ring = masks.outlines(seen.mask)[0]
     middle = (seen.centre - seen.corner).round().astype(int)
     if len(ring) < 30 or not seen.mask[middle[1], middle[0]] or masks.solidity(seen.mask) > 0.905:
         return False
-    depths = -signed_distance(ring.astype(float), masks.hull(ring))
+    depths = -signed_distance(ring, masks.hull(ring))
     offsets = ring - middle
     bearing = np.arctan2(offsets[:, 1], offsets[:, 0])
     quarter = ((bearing - bearing[depths.argmax()]) / (np.pi / 2) + 0.5) % 4

@@ -1,0 +1,1 @@
+"""Deciding what kind of object each blob is."""

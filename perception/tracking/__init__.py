@@ -1,0 +1,1 @@
+"""Measuring known objects again in a new frame."""
