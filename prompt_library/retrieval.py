@@ -39,8 +39,9 @@ class Retriever:
         return sorted(found, key=lambda pair: -float((self._cached(*pair) * query).sum()))[:count]
 
     def _embed(self, picture: Image.Image, instruction: str) -> Floats:
-        encoder = self._encoder()
-        return np.concatenate([encoder.images([np.asarray(picture.convert("RGB"))]), encoder.texts([instruction])])
+        """The picture goes in as grey: otherwise the table's colour counts for more than what lies on it."""
+        encoder, grey = self._encoder(), np.asarray(picture.convert("L").convert("RGB"))
+        return np.concatenate([encoder.images([grey]), encoder.texts([instruction])])
 
     def _cached(self, example: Example, picture: bytes) -> Floats:
         path = self._cache / f"{hashlib.sha256(picture + example.instruction.encode()).hexdigest()}.npy"

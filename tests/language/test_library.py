@@ -39,7 +39,7 @@ def test_clip_retrieves_an_example_of_the_same_material_and_a_new_example_at_onc
 
 
 class Compass:
-    """A picture is its redness and a text its first letter, each as an angle, so that scores can be worked out."""
+    """A picture is its brightness and a text its first letter, each as an angle, so that scores can be worked out."""
 
     calls = 0
 
@@ -56,10 +56,8 @@ class Compass:
 
 def test_the_score_is_image_plus_six_tenths_of_text_and_embeddings_are_cached(tmp_path):
     library, encoder = Library(tmp_path), Compass()
-    for name, red, text in (("image-only", 0, "#"), ("text-and-half", 60, "@"), ("text-and-third", 72, "@")):
-        library.add(
-            Example(name=name, instruction=text, scene="", specification="Done."), Image.new("RGB", (8, 8), (red, 0, 0))
-        )
+    for name, grey, text in (("image-only", 0, "#"), ("text-and-half", 60, "@"), ("text-and-third", 72, "@")):
+        library.add(Example(name=name, instruction=text, scene="", specification="Done."), Image.new("L", (8, 8), grey))
 
     def ranking():
         retriever = Retriever(library, lambda: encoder, tmp_path / "cache")

@@ -18,7 +18,7 @@ from keyplan.planners.language.builtin.grammar import Node, TooInvolved
 from keyplan.planners.language.builtin.likelihood import strain
 from keyplan.planners.language.builtin.referents import Context
 from keyplan.planners.language.builtin.refusals import NO_GOAL, Misreading, Unclear, not_understood
-from keyplan.planners.language.builtin.request import read_request
+from keyplan.planners.language.builtin.request import Request, read_request
 from keyplan.planners.language.builtin.senses import Items
 from keyplan.planners.language.builtin.spelling import Sentence, sentences
 from keyplan.planners.language.builtin.stages import Schedule
@@ -182,30 +182,23 @@ class _Reader:
             self._prohibit(replace(clause, readings=tuple(dict.fromkeys(alike))))
 
     def _step(self, clause: Clause, reading: Node) -> Step:
-        """A fragment takes its verb from the last command, and "the same" or "there" more than that."""
-        last = self._last
-        verb = (
-            last.request.verb
-            if last and clause.form == "fragment" and last.request.verb in ("turn", "gather", "put")
-            else "move"
-        )
-        request = read_request(reading, "put" if clause.form in ("wish", "state") else verb)
-        if clause.form == "repeat" or request.take("THERE"):
-            if last is None or (clause.form != "repeat" and "destination" not in last.request.slots):
-                raise Misreading("it does not say where")
-            if clause.form == "repeat":
-                request = last.request.copy()
-            elif (
-                request.slots.setdefault("destination", last.request.slots["destination"])
-                is not last.request.slots["destination"]
-            ):
-                raise Misreading
-        step = act(self.context, reading, request)
-        if (
-            not step.lines
-            and len(clause.readings) > 1
-            and reading is not clause.readings[-1]
-            and reading.one("theme") is None
-        ):
+        """A reading with neither objects nor a goal gives way to any other."""
+        step = act(self.context, reading, self._request(clause.form, reading))
+        if not step.lines and not reading.one("theme") and reading is not clause.readings[-1]:
             raise Misreading(NO_GOAL)
         return step
+
+    def _request(self, form: str, reading: Node) -> Request:
+        """From the last command, a fragment takes its verb, "there" its destination and "the same" everything."""
+        last = self._last.request if self._last else Request("move")
+        if form == "repeat":
+            if self._last is None:
+                raise Misreading(NO_GOAL)
+            return last.copy()
+        inherits = form == "fragment" and last.verb in ("turn", "gather", "put")
+        request = read_request(reading, last.verb if inherits else "put" if form in ("wish", "state") else "move")
+        if request.take("THERE"):
+            if "destination" in request.slots or "destination" not in last.slots:
+                raise Misreading("it does not say where")
+            request.slots["destination"] = last.slots["destination"]
+        return request

@@ -208,7 +208,8 @@ def scores(word: str, items: Items) -> Floats:
     """For a superlative, in units where a difference under 1 is a tie."""
     centres = np.array([item.centre for item in items])
     if word in ("dark", "light"):
-        return np.array([luma(item) for item in items]) / (8 if word == "light" else -8)
+        tones: Floats = np.array([luma(item) for item in items]) / (8 if word == "light" else -8)
+        return tones
     if word == "middle":
         middle: Floats = -np.linalg.norm(centres[:, None] - centres, axis=2).sum(axis=1) / max(len(items) - 2, 1)
         return middle
