@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keyplan.core.arrays import Floats
-from keyplan.core.polygons import signed_area
+from keyplan.core.polygons import signed_area, signed_distance
 from keyplan.core.scene import SceneObject
 from keyplan.perception import colors, masks
 from keyplan.perception.fitting import shapes
@@ -13,6 +13,7 @@ from keyplan.perception.fitting.things import thing
 from keyplan.perception.regions import Region, grouped, united
 from keyplan.perception.seeing.blobs import Blob
 from keyplan.perception.seeing.sight import MARGIN_M, Sight
+from keyplan.perception.seeing.strands import trace
 
 TALLEST_M = 0.085
 ASSUMED_HEIGHT_M = 0.1
@@ -20,14 +21,34 @@ CELL_M = 0.003
 
 
 def with_their_parts(seeds: Sequence[Blob], others: Sequence[Blob]) -> list[Blob]:
-    """The seeds, and what adjoins them and is colourless or too small to be a piece."""
+    """The seeds, and what adjoins them and is a colourless scrap, or is small and lies within one."""
     found, waiting = list(seeds), list(seeds)
-    rest = [blob for blob in others if blob.height != 0 and (colors.is_neutral(blob.rgb) or blob.thickness < 0.013)]
+    rest = [blob for blob in others if seeds and blob.height != 0 and not _is_whole(blob)]
     while waiting:
         seed = waiting.pop()
-        joined = [blob for blob in rest if blob not in found and blob.region.near(seed.region, 6)]
+        joined = [blob for blob in rest if blob not in found and _belongs(blob, seed)]
         found, waiting = found + joined, waiting + joined
     return found
+
+
+def _is_whole(blob: Blob) -> bool:
+    """Whether it is a rope or a cube in its own right."""
+    if blob.length > 0.15:
+        cable = max(blob.rgb) < 110
+        return not cable and blob.thickness < 0.035 and blob.strength > 1.5 and trace(blob.region) is not None
+    return 0.018 < (blob.height or 0) < 0.06 and blob.strength > 1.5 and 0.018 < blob.length < 1.3 * blob.thickness
+
+
+def _belongs(blob: Blob, seed: Blob) -> bool:
+    if not blob.region.near(seed.region, 6):
+        return False
+    within = (
+        signed_distance(
+            blob.region.centre, masks.hull(np.concatenate(masks.outlines(seed.region.mask)) + seed.region.corner)
+        )
+        < 0
+    )
+    return colors.is_neutral(blob.rgb) or (blob.thickness < 0.016 and bool(within or blob.strength < 1.5))
 
 
 def ground(sight: Sight, region: Region) -> Floats:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from keyplan.core.arrays import Floats
+from keyplan.core.polygons import signed_area
 from keyplan.perception import masks
 from keyplan.perception.fitting import poses, shapes
 from keyplan.perception.fitting.footprints import STEP, covered, edge, footprints, from_above
@@ -36,7 +37,7 @@ def as_tee(sight: Sight, blob: Blob) -> Piece | None:
     for footprint in footprints(sight, blob.region, height):
         if footprint.area and (polygon := shapes.tee(footprint)) is not None:
             rim = edge(footprint)
-            polygon = poses.snap(poses.resized(poses.snap(polygon, rim), rim), rim)
+            polygon = poses.snap(shapes.with_even_bar(poses.resized(poses.snap(polygon, rim), rim)), rim)
             evenness = np.divide(*sorted(np.linalg.norm(polygon[[1, 4]] - polygon[[0, 3]], axis=1)))
             fits.append((evenness, Piece(polygon, height, "", shapes.agreement(footprint, [polygon]))))
     return max(fits, key=lambda fit: fit[1].fit + 0.2 * fit[0])[1] if fits else None
@@ -61,11 +62,14 @@ def as_one(sight: Sight, blob: Blob) -> Piece:
         return max(pieces, key=lambda piece: piece.fit + 0.25 * np.divide(*shapes.sides(piece.polygon)))
     if pieces and sight.view.posed and masks.solidity(blob.region.mask) > 0.9:
         return pieces[0]
-    return _piece(from_above(sight, blob.region.keeping(masks.bridged(blob.region.mask)), height / 2), height)
+    seen = from_above(sight, blob.region.keeping(masks.bridged(blob.region.mask)), height / 2)
+    piece = _piece(seen, height)
+    boxy = signed_area(piece.polygon) > 0.79 * np.prod(shapes.sides(piece.polygon))
+    return _cube_if_likely(piece, seen) if boxy and piece.fit > 0.9 and not piece.shape else piece
 
 
 def _cube_if_likely(piece: Piece, footprint: Region) -> Piece:
-    """With faint colour and blurred depth, a ragged footprint about as wide as the thing is tall is a cube's."""
+    """Where edges are uncertain, a ragged footprint about as wide as the thing is tall is a cube's."""
     side = float(np.sqrt(footprint.area)) * STEP
     if not 0.65 < side / piece.height < 1.3 or shapes.sides(piece.polygon)[1] > 1.7 * side or piece.shape == "circle":
         return piece

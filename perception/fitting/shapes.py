@@ -115,6 +115,14 @@ def _tee_at(footprint: Region, angle: float) -> Floats | None:
     return np.asarray((corners @ rotation(angle) + footprint.centre) * STEP)
 
 
+def with_even_bar(t: Floats) -> Floats:
+    """Both halves of a T's bar as thick as the thinner, since side faces can fill an armpit but never deepen it."""
+    up = (t[4] - t[3]) / np.linalg.norm(t[4] - t[3])
+    underside, even = [2, 3, 6, 7], t.copy()
+    even[underside] += ((t[underside] @ up).max() - t[underside] @ up)[:, None] * up
+    return even
+
+
 def stickers(size: float) -> list[tuple[str, Floats]]:
     """The usual stickers of one size, round the origin, turned every way."""
     bearings = np.arange(24) * np.pi / 12
