@@ -49,7 +49,7 @@ def observed_pushes(steps: Sequence[StepRecord], models: Models) -> Iterator[tup
             )
             if push.followed and len(seen) != len(start):
                 continue
-            swept = push.predictor(models).sweep(stroke[None])[0][0]
+            swept = push.predictor(models).swept(stroke[None])[0]
             expected, actual = (np.linalg.norm(end - start, axis=1).max() for end in (swept, push.outcome(start)))
             if expected > 0.002 and 0.003 < actual < 2 * stroke[3] + 0.02:
                 yield kind, push

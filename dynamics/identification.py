@@ -58,7 +58,7 @@ class Evidence(BaseModel):
                 continue
             twin = Predictor(models, before, tool)
             tried = [{**models, kind: _with(models[kind], row)} for row in _hypotheses(material)[1]]
-            swept = np.array([Predictor(one, before, tool, twin=twin).sweep(stroke[None])[0][0][own] for one in tried])
+            swept = np.array([Predictor(one, before, tool, twin=twin).swept(stroke[None])[0][own] for one in tried])
             start = before.points[own]
             moved = np.linalg.norm(swept - start, axis=2).max(axis=0) > 2 * MOVED
             truth = np.array([seen if material.cohesive else paired(state, seen) for state in swept])

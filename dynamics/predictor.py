@@ -20,7 +20,7 @@ from keyplan.dynamics.networks import residuals
 from keyplan.dynamics.sweep import retreat, sweep
 from keyplan.dynamics.table import Table
 
-WORTH_THREADS = 100
+WORTH_THREADS = 60
 """Metres of stroke times points, from which a sweep is shared among the cores."""
 _POOL = ThreadPoolExecutor(torch.get_num_threads(), "sweep")
 
@@ -138,9 +138,16 @@ class Predictor:
                 states[:, span] = fit_rigid(thing.points, states[:, span])
         return states
 
-    def predict(self, strokes: Floats) -> Floats:
-        """(strokes, P, 2): the state after each whole stroke, or NaN where it trespasses."""
-        swept, allowed, _ = self.sweep(strokes)
+    def swept(self, strokes: Floats) -> Floats:
+        """(strokes, P, 2): the sweep's state after each whole stroke, or NaN where it trespasses."""
         states = np.full((len(strokes), *self.table.points.shape), np.nan)
-        states[allowed] = self.correct(strokes[allowed], swept)
+        reached, allowed, _ = self.sweep(strokes)
+        states[allowed] = reached
+        return states
+
+    def predict(self, strokes: Floats) -> Floats:
+        """The same, corrected by the learned models."""
+        states = self.swept(strokes)
+        allowed = np.isfinite(states).all(axis=(1, 2))
+        states[allowed] = self.correct(strokes[allowed], states[allowed])
         return states

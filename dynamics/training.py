@@ -32,7 +32,7 @@ class Errors:
 
 
 def _swept(model: Model, push: Transition) -> Floats:
-    state: Floats = push.predictor({model.material.kind: model}).sweep(push.stroke[None])[0][0]
+    state: Floats = push.predictor({model.material.kind: model}).swept(push.stroke[None])[0]
     return state
 
 
@@ -77,7 +77,7 @@ def fit_physics(model: Model, pushes: Sequence[Transition], trials: int = 45) ->
 def _example(model: Model, push: Transition) -> tuple[Graphs, Floats]:
     """A push's graph, and each node's true residual in the tool's frame."""
     predictor, stroke = push.predictor({model.material.kind: model}), push.stroke[None]
-    swept = predictor.sweep(stroke)[0]
+    swept = predictor.swept(stroke)
     graphs = predictor.graphs(model.material, stroke, swept)
     cos, sin = directions(push.stroke)
     return graphs, (push.outcome(swept[0]) - swept[0])[graphs.point] @ np.array([[cos, -sin], [sin, cos]])

@@ -8,6 +8,7 @@ import numpy as np
 
 from keyplan.core.arrays import Floats
 from keyplan.core.polygons import arc_length, centroid, cross, resample
+from keyplan.core.setup import Workspace
 from keyplan.dynamics.table import Table
 from keyplan.planners.areas import Area
 
@@ -101,15 +102,20 @@ class Pose(Aim):
 
 @dataclass(frozen=True)
 class Straight(Aim):
-    """A rope lies along any straight line."""
+    """A rope lies along any straight line. While it is bent, it counts against it if that line would not fit."""
+
+    workspace: Workspace
 
     def excess(self, table: Table, states: Floats) -> Excess:
         points, length = table.of(self.object, states), arc_length(table.by_id[self.object].points)
-        aside = np.abs(cross(points - points.mean(axis=1, keepdims=True), best_direction(points)[:, None]))
+        middle, direction = points.mean(axis=1), best_direction(points)
+        aside = np.abs(cross(points - middle[:, None], direction[:, None]))
         slack = 0.965 * lengths(np.diff(points, axis=1)).sum(axis=1) - lengths(points[:, -1] - points[:, 0])
         tolerance = float(np.clip(0.038 * length, 0.008, 0.03))
-        metres = np.column_stack([slack, aside.max(axis=1) - tolerance, aside - tolerance])
-        return Excess(metres, np.array([1.0, 0.5, *np.full(aside.shape[1], 0.5 / aside.shape[1])]))
+        room = np.minimum(middle - self.workspace.low, self.workspace.high - middle) - np.abs(direction) * length / 2
+        cramped = np.minimum(0.025 - room.min(axis=1), 5 * slack)
+        metres = np.column_stack([slack, cramped, aside.max(axis=1) - tolerance, aside - tolerance])
+        return Excess(metres, np.array([1.0, 1.0, 0.5, *np.full(aside.shape[1], 0.5 / aside.shape[1])]))
 
     def pull(self, table: Table) -> Pull:
         points = table.by_id[self.object].points
@@ -200,3 +206,24 @@ class Cover(Aim):
     def pull(self, table: Table) -> Pull:
         stations, gaps = self._gaps(table, table.points)
         return Pull(table.by_id[self.object].points[gaps.argmin(axis=-1)], stations)
+
+
+@dataclass(frozen=True)
+class Unmixed(Aim):
+    """A piece's centre is `distance` from those of `others`. This keeps a sort from burying it in the wrong group."""
+
+    others: tuple[str, ...]
+    distance: float
+
+    def _away(self, table: Table, states: Floats) -> Floats:
+        centres = np.stack([table.centre(name, states) for name in self.others], axis=-2)
+        return table.centre(self.object, states)[..., None, :] - centres
+
+    def excess(self, table: Table, states: Floats) -> Excess:
+        metres = np.maximum(self.distance - lengths(self._away(table, states)), -0.03)
+        return Excess(metres, np.ones(len(self.others)))
+
+    def pull(self, table: Table) -> Pull:
+        away, centre = self._away(table, table.points), table.centre(self.object, table.points)
+        out = np.maximum(self.distance / (lengths(away) + 1e-9) - 1, 0) @ away
+        return Pull(centre[None], centre[None] + 2 * out)

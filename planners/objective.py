@@ -124,7 +124,8 @@ class Objective:
         if self.workspace:
             points = states[:, self._named]
             inset = np.minimum(points - self.workspace.low, self.workspace.high - points)
-            total += np.maximum(EDGE - np.minimum(inset[..., 0], inset[..., 1]), 0) @ self._shares[self._named]
+            over = np.maximum(EDGE - np.minimum(inset[..., 0], inset[..., 1]), 0)
+            total += 0.3 * over @ self._shares[self._named] + 0.6 * over.max(axis=1, initial=0)
         if self.bystanders:
             moved = lengths(states[:, self._staying] - self.table.points[self._staying])
             total += disturbance * (moved + np.minimum(10 * moved, 0.02)) @ self._shares[self._staying]

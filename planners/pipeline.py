@@ -38,6 +38,7 @@ class Pipeline:
     """Holds the models and nothing else, so any thread or process can do any plan or step."""
 
     def __init__(self, data_dir: Path) -> None:
+        self.data_dir = data_dir
         self.interpreter = load_interpreter(data_dir)
         self.perceiver = Perceiver()
         self.shelf = Shelf(data_dir)

@@ -62,7 +62,7 @@ def stage_targets(pursuit: Pursuit, objective: Objective, scene: Scene, last: Ob
     followed = [t for t in table.objects if t.id in origin and len(t.points) == len(origin[t.id].points)]
     keypoints = {p.label: p for p in (*moved_scene(origin, Table(followed)).keypoints, *scene.keypoints)}
     reference, goal = pursuit.reference(scene), objective.destinations()
-    open_ended = objective.table.indices({aim.object for aim in objective.aims if not aim.fixed})
+    open_ended = table.indices({aim.object for aim in objective.aims} - {a.object for a in objective.aims if a.fixed})
     goal[open_ended] = last.destinations()[open_ended]
     arrows = [
         (keypoints[clause.keypoint].object, keypoints[clause.keypoint].position, locate(clause.to, reference))

@@ -30,21 +30,27 @@ MISPLACED = 0.0015
 
 class Effort(NamedTuple):
     proposals: int
+    """For one object; up to three times as many are made where there are several to move."""
     rounds: tuple[int, ...]
     landing: float
     """The clearance with which the tool comes down."""
     disturbance: float | None
     """The price of moving a bystander; None if they are not to be touched."""
-    finalists: int = 8
+    finalists: int
+    enough: tuple[float, float]
+    """A push is good if it gains this share of the shortfall, or this many metres."""
 
 
 EFFORTS = (
-    Effort(96, (40, 24), 0.007, None),
-    Effort(256, (64, 32), 0.006, None, 12),
-    Effort(192, (64, 32), 0.005, 0.25),
-    Effort(256, (64, 32), 0.005, 0.02),
+    Effort(24, (12, 6), 0.007, None, 3, (0.5, 0.12)),
+    Effort(56, (32, 16), 0.007, None, 6, (0.1, 0.01)),
+    Effort(96, (48, 24), 0.005, None, 8, (0.06, 0.006)),
+    Effort(96, (48, 24), 0.005, 0.25, 8, (0.04, 0.004)),
+    Effort(128, (64, 32), 0.005, 0.02, 12, (0.02, 0.002)),
 )
 """Tried in order, until one finds a good push."""
+LOOKS_AHEAD = 3
+"""Searches two pushes deep, after those, before the planner gives up."""
 
 
 class Choice(NamedTuple):
@@ -105,7 +111,8 @@ class Search:
         return Candidates(strokes, self.cost(self.predictor.correct(strokes, states[best])) + TRAVEL * gone[best])
 
     def candidates(self, rng: np.random.Generator) -> Candidates:
-        proposals = propose(self.objective, self.tool, self.effort.proposals, rng)
+        many = min(0.75 + 0.25 * len({aim.object for aim in self.objective.unmet}), 3)
+        proposals = propose(self.objective, self.tool, round(many * self.effort.proposals), rng)
         return optimise(
             proposals, self.evaluate, lambda some, scale: perturb(some, scale, self.tool, rng), self.effort.rounds, rng
         )
@@ -123,15 +130,17 @@ class Search:
 
     def check(self, strokes: Floats) -> list[Choice]:
         """The strokes that stay safe under other physics and a slightly misplaced tool, by their mean gain."""
-        states = self.predictor.predict(strokes)
-        outcomes = [states]
-        for number, models in enumerate(variants(self.models)):
-            aside = strokes.copy()
-            aside[:, :2] += MISPLACED * (-1) ** number * directions(strokes)[:, ::-1] * [-1, 1]
-            outcomes.append(self._predictor(models, 0.5, self.predictor).predict(aside))
-        safe = np.all([self._compliant(outcome) for outcome in outcomes], axis=0)
-        costs = np.mean([self.cost(outcome[safe]) for outcome in outcomes], axis=0) + TRAVEL * strokes[safe, 3]
-        gains = self.cost(self.objective.table.points[None])[0] - costs
+        predictors = [self.predictor, *(self._predictor(one, 0.5, self.predictor) for one in variants(self.models))]
+        tried = np.tile(strokes, (len(predictors), 1, 1))
+        aside = MISPLACED * np.array([0, *((-1) ** number for number in range(len(predictors) - 1))])
+        tried[..., :2] += aside[:, None, None] * directions(strokes)[:, ::-1] * [-1, 1]
+        outcomes = np.array([one.swept(own) for one, own in zip(predictors, tried, strict=True)])
+        allowed = np.isfinite(outcomes).all(axis=(0, 2, 3))
+        shape = (len(predictors), int(allowed.sum()))
+        states = self.predictor.correct(np.concatenate(tried[:, allowed]), np.concatenate(outcomes[:, allowed]))
+        safe, strokes = self._compliant(states).reshape(shape).all(axis=0), strokes[allowed]
+        costs = self.cost(states).reshape(shape).mean(axis=0) + TRAVEL * strokes[:, 3]
+        gains, states = (self.cost(self.objective.table.points[None])[0] - costs)[safe], states[: len(strokes)]
         choices = [Choice(*row) for row in zip(strokes[safe], states[safe], gains.tolist(), strict=True)]
         return sorted(choices, key=lambda choice: -choice.gain)
 
@@ -155,31 +164,32 @@ def next_push(
     """The push to make now, or None if none that is safe helps. `pause` is called between searches."""
     objective, best = search.objective, list[Choice]()
     left = objective.shortfall
-    good = min(0.1 * left, 0.01)
     for effort in efforts:
         if effort.disturbance is not None and not objective.bystanders:
             break
         pause()
         search = replace(search, effort=effort)
         best = sorted(best + search.choices(rng)[:1], key=lambda choice: -choice.gain)
-        if best and best[0].gain >= good:
+        if best and best[0].gain >= min(effort.enough[0] * left, effort.enough[1]):
             return best[0]
-        good *= 0.6
-    best = sorted(best + _two_ahead(search, rng, pause), key=lambda choice: -choice.gain)
-    return best[0] if best and best[0].gain > max(0.002 * left, 2e-4) else None
+    for _ in range(LOOKS_AHEAD):
+        best = sorted(best + _two_ahead(search, rng, pause), key=lambda choice: -choice.gain)
+        if best and best[0].gain > max(0.02 * min(left, 0.1), 2e-4):
+            return best[0]
+    return None
 
 
 def _two_ahead(search: Search, rng: np.random.Generator, pause: Callable[[], None]) -> list[Choice]:
-    """First pushes that gain little themselves, valued at most of what the best second push then gains."""
+    """First pushes that may even lose ground, valued at half of what they and the best second push gain together."""
     objective, valued = search.objective, []
-    strokes = search.landed(propose(objective, search.tool, 96, rng))
-    strokes[:, 3] *= rng.uniform(0.3, 1, len(strokes))
-    firsts = [c for c in search.check(strokes) if np.abs(c.state - objective.table.points).max() > 0.01]
-    for first in firsts[:20:2]:
+    strokes = search.landed(propose(objective, search.tool, 64, rng))
+    strokes[:, 3] *= rng.uniform(0.4, 1.6, len(strokes))
+    firsts = [c for c in search.check(search.landed(strokes)) if np.abs(c.state - objective.table.points).max() > 0.015]
+    for first in firsts[:24:2]:
         pause()
         after = replace(objective, table=objective.table.at(first.state))
-        second = replace(search, objective=after, effort=search.effort._replace(proposals=48, rounds=(16,)))
+        second = replace(search, objective=after, effort=search.effort._replace(proposals=24, rounds=(12,)))
         if len(costs := second.candidates(rng).costs):
             further = float(second.cost(first.state[None])[0] - costs[0])
-            valued.append(first._replace(gain=0.6 * (first.gain + 0.8 * further)))
+            valued.append(first._replace(gain=0.5 * (first.gain + further)))
     return valued

@@ -13,7 +13,7 @@ from keyplan.core.scene import Scene, SceneObject
 from keyplan.dynamics.predictor import fit_rigid
 from keyplan.dynamics.table import centre_blend
 from keyplan.planners import arrangements
-from keyplan.planners.aims import Aim, Cover, Outside, Pins, Pose, Straight, Within, lengths
+from keyplan.planners.aims import Aim, Cover, Outside, Pins, Pose, Straight, Unmixed, Within, lengths
 from keyplan.planners.areas import Area, locate, region_interior, region_outline
 from keyplan.planners.goal import Along, Apart, Beside, Clause, Gather, Inside, Move, Nearest, Reach, Turn
 from keyplan.planners.sizes import gathered_radius, reach, room, tolerance_for
@@ -102,10 +102,7 @@ class _Stage:
             case Along():
                 yield from self._along(clause)
             case Apart():
-                areas = arrangements.apart([[scene[name] for name in group] for group in clause.groups], scene)
-                for group, (disc, side) in zip(clause.groups, areas, strict=True):
-                    yield from (Within(name, disc, group) for name in group)
-                    yield from (Within(name, side, group, whole=True) for name in group)
+                yield from self._apart(clause)
             case Nearest():
                 self.centres.update(self._nearest(clause))
             case Beside():
@@ -126,6 +123,16 @@ class _Stage:
         else:
             yield from (Within(name, area, clause.objects, whole=True) for name in clause.objects)
 
+    def _apart(self, clause: Apart) -> Iterator[Aim]:
+        groups = [[self.scene[name] for name in group] for group in clause.groups]
+        pieces = [thing for group in groups for thing in group if thing.is_polygon]
+        for names, (disc, side) in zip(clause.groups, arrangements.apart(groups, self.scene), strict=True):
+            yield from (Within(name, disc, names) for name in names)
+            yield from (Within(name, side, names, whole=True) for name in names)
+            if others := tuple(piece.id for piece in pieces if piece.id not in names):
+                own = [piece for piece in pieces if piece.id in names]
+                yield from (Unmixed(piece.id, others, float(np.sqrt(room(piece))) + 0.02) for piece in own)
+
     def _nearest(self, clause: Nearest) -> dict[str, Floats]:
         marks = np.array([self.scene[name].position for name in clause.marks])
         apart = lengths(np.array([self.scene[name].position for name in clause.objects])[:, None] - marks)
@@ -141,7 +148,11 @@ class _Stage:
             self.centres.update({piece.id: spot for piece, spot in zip(pieces, spots, strict=True)})
         for thing in things:
             if thing.kind == "rope":
-                yield Straight(thing.id) if path is None else self._onto(thing, arrangements.laid(thing.points, path))
+                yield (
+                    Straight(thing.id, self.scene.view.workspace)
+                    if path is None
+                    else self._onto(thing, arrangements.laid(thing.points, path))
+                )
             elif thing.kind == "granular":
                 line = arrangements.own_line(thing) if path is None else path
                 half_width = max(room(thing) / arc_length(line), 0.018)

@@ -48,7 +48,7 @@ def misses(models: Models, kind: Kind, seed: int) -> list[Miss]:
             break
         guesses = (
             before.points,
-            predictor.sweep(strokes)[0][0],
+            predictor.swept(strokes)[0],
             predictor.predict(strokes)[0],
             Predictor(evidence.applied(models), before, layout.tool).predict(strokes)[0],
             _typical(layout, world, strokes[0]),

@@ -38,7 +38,7 @@ def contenders() -> dict[str, Chooser]:
         "keyplan": ours,
         **{
             f"pytorch_mppi {rounds} x {size}": peers.library_mppi(size, rounds)
-            for rounds, size in ((3, 100), (4, 400), (4, 1600))
+            for rounds, size in ((3, 12), (3, 33), (3, 100), (4, 400))
         },
         "uniform 20,000": peers.uniform_search,
         "MuJoCo as the model": peers.simulator_search,

@@ -55,7 +55,7 @@ def observe(trial: Trial, rng: np.random.Generator) -> Scene:
 
 def run(name: str, trial: Trial, models: Models, choose: Chooser = ours, budget: int = 20, learn: bool = True) -> Run:
     """With `learn`, the physics is estimated from the misses so far, as an episode does."""
-    rng, evidence, seconds = np.random.default_rng(0), Evidence(), []
+    rng, evidence, seconds = np.random.default_rng(0), Evidence(), list[float]()
     scene = observe(trial, rng)
     pursuit = Pursuit.begin(task_goal(name, trial), scene, (), None)
     objective = pursuit.objective(scene)

@@ -43,8 +43,11 @@ def _costs(search: Search, states: Floats) -> Floats:
     return costs
 
 
-def library_mppi(samples: int, rounds: int, temperature: float = 0.002, sigma: float = 0.06) -> Chooser:
-    """`pytorch_mppi` over a stroke's two ends, started on the way from what is worst placed to its goal."""
+def library_mppi(samples: int, rounds: int, temperature: float = 2e-5, sigma: float = 0.08) -> Chooser:
+    """`pytorch_mppi` over a stroke's two ends, started on the way from what is worst placed to its goal.
+
+    The defaults were the best of a grid on development seeds. When warmer, it averages across modes and fails.
+    """
     from pytorch_mppi import MPPI
 
     def choose(search: Search, _: Trial, rng: np.random.Generator) -> Floats | None:

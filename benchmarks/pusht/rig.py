@@ -37,7 +37,7 @@ def to_world(pixels: Floats) -> Floats:
 
 
 def to_pixel(pose: Pose) -> Floats:
-    return np.array([pose.x, -pose.y]) * 1000 + SIZE / 2
+    return np.array([1000 * pose.x + SIZE / 2, SIZE / 2 - 1000 * pose.y])
 
 
 class Game(Camera, Arm):
