@@ -31,7 +31,7 @@ class Piece:
 
 def as_tee(sight: Sight, blob: Blob) -> Piece | None:
     """Without depth, a T is taken to be as tall as its arms are wide, about a quarter of its length."""
-    if blob.length < 2 * blob.thickness or blob.length < 0.04:
+    if blob.length < 1.5 * blob.thickness or blob.length < 0.04:
         return None
     height, fits = blob.height or min(0.22 * blob.length, 0.035), []
     for footprint in footprints(sight, blob.region, height):
@@ -95,7 +95,9 @@ def as_cubes(sight: Sight, blob: Blob, alone: Sequence[float]) -> list[Piece]:
             squares = [square for _, square in poses.peel(footprint, [UNIT_SQUARE * side], [count + 1], least=0.8)]
             doubled = 1 - covered(footprint, squares).sum() / max(len(squares) * (side / STEP) ** 2, 1)
             fit = shapes.agreement(footprint, squares) - max(doubled, 0) - 0.005 * len(squares) ** 0.5
-            if len(squares) >= 2 and fit > (best[0].fit if best else max(0.8, whole.fit - 0.06)):
+            if len(squares) >= 2 and fit > max(
+                best[0].fit if best else 0, whole.fit - 0.06, 0.8 if len(squares) < 7 else 0.86
+            ):
                 best = [Piece(square, height, "square", fit) for square in squares]
     return best
 

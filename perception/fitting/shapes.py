@@ -81,7 +81,7 @@ def simplified(ring: Floats, most: int = 32) -> Floats:
 
 def tee(footprint: Region) -> Floats | None:
     """The T that best fits a footprint, with its corners in a scene's order; None where it has no such shape."""
-    if not 0.4 < masks.solidity(footprint.mask) < 0.85:
+    if not 0.4 < masks.solidity(footprint.mask) < 0.88:
         return None
     soft = cv2.GaussianBlur(np.pad(footprint.mask, 4).astype(np.float32), (0, 0), 1.5)
     slope = cv2.Sobel(soft, -1, 1, 0) + 1j * cv2.Sobel(soft, -1, 0, 1)
@@ -96,9 +96,9 @@ def _tee_at(footprint: Region, angle: float) -> Floats | None:
     x, y = ((footprint.uv - footprint.centre) @ rotation(-angle)).T
     row = ((y - y.min()) / 2).astype(int)
     widths = np.bincount(row) / 2
-    stem, bar = np.median(widths[: len(widths) // 2 + 1]), np.median(widths[widths > 0.7 * widths.max()])
+    stem, bar = np.median(widths[: len(widths) // 3 + 2]), np.median(widths[widths > 0.7 * widths.max()])
     wide = widths > (stem + bar) / 2
-    if bar < 2.1 * stem or stem < 3 or wide[: len(wide) // 2].any():
+    if bar < 2.1 * stem or stem < 3 or wide[: 2 * len(wide) // 5].any():
         return None
     neck = y.min() + 2 * wide.argmax()
     upper, lower = y > neck + 2, y < neck - 2
@@ -107,7 +107,11 @@ def _tee_at(footprint: Region, angle: float) -> Floats | None:
     top, bottom = 2 * y[upper].mean() - neck - 2, 2 * y[lower].mean() - neck + 2
     neck = (top * bar - bottom * stem - footprint.area) / (bar - stem)
     (left, right), (near, far) = (x[part].mean() + np.array([-w, w]) / 2 for part, w in ((upper, bar), (lower, stem)))
-    if neck - bottom < 1.3 * stem or not 0.45 < (top - neck) / stem < 2.2 or abs(left + right - near - far) > 0.3 * bar:
+    if (
+        neck - bottom < 1.15 * stem
+        or not 0.45 < (top - neck) / stem < 2.2
+        or abs(left + right - near - far) > 0.3 * bar
+    ):
         return None
     corners = np.column_stack(
         [[near, far, far, right, right, left, left, near], [bottom, bottom, neck, neck, top, top, neck, neck]]

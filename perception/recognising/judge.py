@@ -112,8 +112,8 @@ class Judge:
         dents = grains.notches(blob)
         if dents < 3 and (blob.thickness < 0.04 or cues.mottling(self.sight, blob.region) < 0.05):
             return False
-        if blob.height and blob.height < 0.013:
-            return dents >= 5
+        if blob.height and blob.height < 0.013 and dents >= 5:
+            return True
         if blob.height and self.is_plain(blob) and dents < blob.length / 0.008:
             return False
         ragged = np.clip(dents - max(blob.length / 0.02, 5), -2, 8) / 2 + 2 * (not self.is_plain(blob))
@@ -134,7 +134,8 @@ class Judge:
         looks = np.clip(0.6 * (self._odds(blob, "rope", "mark") + 1.5), -2, 2)
         if strand.width * blob.pixel > 0.015 and self._odds(blob, "piece", "rope") > 4:
             return False
-        return bool(form + size + looks + self._shadow_odds(blob) > 0)
+        raised = self.sight.relief is not None and self.sight.relief.is_raised(blob.region)
+        return bool(form + size + looks + self._shadow_odds(blob) + 4 * raised > 0)
 
     def _is_outline(self, blob: Blob) -> bool:
         seen = from_above(self.sight, blob.region)

@@ -81,7 +81,9 @@ class Recognition:
                 length < 0.16 or grains.notches(blob) > length / 0.03
             ):
                 continue
-            row = self._tidy_pieces(blob, []) if length < 15 * blob.thickness and blob.thickness > 0.018 else []
+            relief = self.sight.relief
+            flat_top = relief.slope(blob.region) < 0.25 * blob.pixel if relief else length < 10 * blob.thickness
+            row = self._tidy_pieces(blob, []) if flat_top and blob.thickness > 0.018 else []
             if not (row and row[0].fit > 0.9) and (blob.height or self.judge.is_rope(blob, strand)):
                 self._take([blob], ropes.rope(self.sight, blob, strand))
 

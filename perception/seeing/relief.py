@@ -8,7 +8,7 @@ import numpy as np
 
 from keyplan.core.arrays import Floats, Mask
 from keyplan.perception import masks
-from keyplan.perception.regions import parts_of
+from keyplan.perception.regions import Region, parts_of
 from keyplan.perception.seeing import table
 
 
@@ -35,6 +35,16 @@ class Relief:
     def least(self) -> float:
         """The lowest that a small thing can be told from the table; a camera that blurs has ripples too."""
         return self.floor * (1 + (self.slack - 2) / 4)
+
+    def slope(self, region: Region) -> float:
+        """How much its upper part typically rises from one pixel to the next."""
+        heights = cv2.blur(self.smooth[region.box], (3, 3))
+        upper = region.core & (heights > 0.7 * heights[region.core].max())
+        return float(np.median(np.hypot(*np.gradient(heights))[upper])) if upper.any() else 0.0
+
+    def is_raised(self, region: Region) -> bool:
+        """Whether a region is more likely above the table than on it, though too thin to be measured."""
+        return region.typical(self.smooth) > 0.45 * self.least
 
     def registered(self, contrasting: Mask) -> Self:
         """With `slack` measured, from how far tall pieces spill over their coloured outlines."""

@@ -31,7 +31,8 @@ def _is_faint(sight: Sight, blob: Blob) -> bool:
     """A scuff, a ruled line, or light, whose colour does not end abruptly."""
     region = blob.region
     pale = region.typical(sight.contrast.light) > sight.contrast.shade
-    if pale and region.thickness < 4.5 and blob.strength < (3.2 if blob.length > 3 * blob.thickness else 2):
+    lies = sight.relief is None or not (blob.length > 0.01 and sight.relief.is_raised(region))
+    if pale and lies and region.thickness < 4.5 and blob.strength < (3.2 if blob.length > 3 * blob.thickness else 2):
         return True
     if blob.strength > 2 and (not pale or region.typical(sight.contrast.tint) > 1.5):
         return False
