@@ -95,9 +95,8 @@ def as_cubes(sight: Sight, blob: Blob, alone: Sequence[float]) -> list[Piece]:
             squares = [square for _, square in poses.peel(footprint, [UNIT_SQUARE * side], [count + 1], least=0.8)]
             doubled = 1 - covered(footprint, squares).sum() / max(len(squares) * (side / STEP) ** 2, 1)
             fit = shapes.agreement(footprint, squares) - max(doubled, 0) - 0.005 * len(squares) ** 0.5
-            if len(squares) >= 2 and fit > max(
-                best[0].fit if best else 0, whole.fit - 0.06, 0.8 if len(squares) < 7 else 0.86
-            ):
+            needed = max(whole.fit - 0.06, 0.8 if len(squares) < 7 else 0.86)
+            if len(squares) >= 2 and fit > (best[0].fit if best else needed):
                 best = [Piece(square, height, "square", fit) for square in squares]
     return best
 

@@ -66,7 +66,7 @@ def joined(sight: Sight, blobs: Sequence[Blob]) -> list[Blob]:
     thin = [blob for blob in blobs if blob.height != 0 and blob.thickness < THICKEST_M]
     long = [blob for blob in thin if blob.length > 4.5 * blob.thickness and notches(blob) < 1 + blob.length / 0.04]
     others = drawn([blob.region for blob in blobs], sight.rgb.shape)
-    dashed = {blob for blob in thin if blob.height is None and blob.thickness < 0.016}
+    dashed = {blob for blob in thin if blob.thickness < (0.016 if blob.height is None else 0.0035)}
     dashed = dashed if 5 <= len(dashed) <= MOST_DASHES else set()
     links: dict[Blob, Region] = {}
 

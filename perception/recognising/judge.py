@@ -110,7 +110,8 @@ class Judge:
 
     def is_heap(self, blob: Blob) -> bool:
         dents = grains.notches(blob)
-        if dents < 3 and (blob.thickness < 0.04 or cues.mottling(self.sight, blob.region) < 0.05):
+        broad = blob.thickness > (2.5 * blob.height if blob.height else 0.04)
+        if dents < 3 and not (broad and cues.mottling(self.sight, blob.region) > 0.05):
             return False
         if blob.height and blob.height < 0.013 and dents >= 5:
             return True

@@ -60,7 +60,8 @@ class Recognition:
 
     def _is_corner_of_mark(self, blob: Blob, flat: list[Blob]) -> bool:
         """Blurred depth lends a piece's height to the bits of a sticker that show beside it."""
-        if blob.thickness > 0.012 or not any(colors.difference(blob.rgb, mark.rgb) < 0.15 for mark in flat):
+        alike = (mark for mark in flat if colors.difference(blob.rgb, mark.rgb) < 0.15)
+        if blob.thickness > 0.012 or blob.length > 0.05 or not any(mark.region.near(blob.region, 40) for mark in alike):
             return False
         return any(
             (other.height or 0) > 0.015 and other.region.near(blob.region, 3)

@@ -16,7 +16,7 @@ from keyplan.perception import masks
 from keyplan.perception.regions import Region
 
 WIDEST_PX = 70
-SLENDERNESS = 5.5
+SLENDERNESS = 5.0
 """The least length, in widths."""
 
 
