@@ -47,7 +47,7 @@ def _bulk(mask: Mask, region: Region, neutral: bool) -> Mask:
 
 def _paints(sight: Sight, region: Region) -> Ints:
     """For each pixel of the box: DARK, LIGHT, or the number of the peak that its hue belongs to."""
-    hsv = cv2.cvtColor(cv2.transform(sight.rgb[region.box], np.diag(sight.gains)), cv2.COLOR_RGB2HSV_FULL)
+    hsv = cv2.cvtColor(sight.balanced(sight.rgb[region.box]).round().astype(np.uint8), cv2.COLOR_RGB2HSV_FULL)
     hue, saturation, value = (channel.astype(np.int32) for channel in cv2.split(hsv))
     colored, bins = saturation * value > 255 * (0.17 * value + 7), hue * BINS // 256
     density = gaussian_filter1d(

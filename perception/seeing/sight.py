@@ -55,6 +55,13 @@ class Sight:
     def gains(self) -> Floats:
         return colors.white_balance(self.contrast.color)
 
+    def balanced(self, rgb: Rgb) -> Floats:
+        """Colours in white light. One that would be too bright is dimmed as a whole, since clipping shifts its hue."""
+        lit = rgb * self.gains
+        brightest = np.maximum(np.maximum(lit[..., :1], lit[..., 1:2]), np.maximum(lit[..., 2:], 255))
+        dimmed: Floats = lit * (255 / brightest)
+        return dimmed
+
     def pixel_at(self, region: Region) -> float:
         return pixel_size(self.view, self.view.to_table(region.centre))
 
@@ -62,7 +69,7 @@ class Sight:
         """As it would look in white light."""
         seen = self.rgb[region.box][region.core]
         middle = np.sort(seen[:: len(seen) // 400 + 1], axis=0)
-        red, green, blue = np.minimum(middle[int(0.6 * len(middle))] * self.gains, 255).round().astype(int).tolist()
+        red, green, blue = self.balanced(middle[int(0.6 * len(middle))]).round().astype(int).tolist()
         return red, green, blue
 
     def reaches_out(self, region: Region) -> bool:

@@ -72,7 +72,7 @@ class Tracking:
             return [blob]
         shades = colors.places(np.array([mark.rgb, np.multiply(mark.rgb, 0.75), *rivals]))
         own = np.zeros_like(over)
-        own[region.mask] = cKDTree(shades).query(colors.places(region.values(sight.rgb) * sight.gains))[1] < 2
+        own[region.mask] = cKDTree(shades).query(colors.places(sight.balanced(region.values(sight.rgb))))[1] < 2
         own = masks.thick_parts(own & over)
         rest = masks.thick_parts(region.mask & ~own)
         if min(own.sum(), rest.sum()) < 20:

@@ -184,3 +184,10 @@ def test_any_picture_gives_a_valid_scene(perceiver, size, cell):
     rgb = cv2.resize(blocks, size[::-1], interpolation=cv2.INTER_NEAREST)
     scene = perceiver.perceive(make_frame(rgb, None, Setup()))
     assert all(np.isfinite(thing.points).all() and np.isfinite(thing.position).all() for thing in scene.objects)
+
+
+def test_bright_things_on_a_mid_grey_table_keep_their_hues(perceiver):
+    rgb = np.full((480, 640, 3), (120, 125, 130), np.uint8)
+    rgb[100:140, 100:140], rgb[300:340, 400:440] = (240, 120, 170), (240, 130, 30)
+    scene = perceiver.perceive(make_frame(rgb, None, Setup(image_width_m=0.6)))
+    assert {thing.color for thing in scene.objects} == {"pink", "orange"}
