@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from keyplan.clients.link import Link, LinkError
 from keyplan.clients.uploads import Pixels, frame_parts
 from keyplan.core.errors import KeyplanError
+from keyplan.core.grasps import Gripper
 from keyplan.core.setup import Setup
 from keyplan.core.validation import validate
-from keyplan.core.wire import Episode, EpisodeRequest, Plan, Robot, Step, TargetRequest, Task
+from keyplan.core.wire import Episode, EpisodeRequest, GraspTask, Plan, Robot, Step, TargetRequest, Task
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 UNFINISHED = ("queued", "running")
@@ -91,12 +92,28 @@ class Client:
         task = validate(Task, goal | {"setup": setup or {}, "seed": seed}, "The request", "invalid_request")
         return self.wait_for_plan(self.submit_plan(task, image, depth).id, timeout)
 
+    def grasp(
+        self,
+        image: Pixels,
+        instruction: str,
+        *,
+        depth: Pixels | None = None,
+        setup: Setup | Mapping[str, Any] | None = None,
+        avoid: Sequence[str] = (),
+        gripper: Gripper | Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+    ) -> Plan:
+        """Asks which tool to take and where, and waits. The plan has `grasps`, best first, or an `error`."""
+        fields = {"instruction": instruction, "setup": setup or {}, "avoid": avoid, "gripper": gripper or {}}
+        task = validate(GraspTask, fields, "The request", "invalid_request")
+        return self.wait_for_plan(self.submit_plan(task, image, depth).id, timeout)
+
     def submit_plan(self, task: Task, image: Pixels, depth: Pixels | None = None, *, key: str | None = None) -> Plan:
         """Returns as soon as the plan is stored. The same `key` gives the same plan."""
         fields = task.model_dump(mode="json", exclude_none=True)
-        fields |= {name: json.dumps(fields[name]) for name in ("setup", "targets") if name in fields}
-        files = frame_parts(image, depth)
-        return self._link.ask(Plan, "POST", "/v1/plans", data=fields, files=files, headers=_idempotent(key))
+        fields |= {name: json.dumps(fields[name]) for name in ("setup", "targets", "gripper") if name in fields}
+        path, files = _path("grasps" if isinstance(task, GraspTask) else "plans"), frame_parts(image, depth)
+        return self._link.ask(Plan, "POST", path, data=fields, files=files, headers=_idempotent(key))
 
     def get_plan(self, plan_id: str, wait: float = 0) -> Plan:
         return self._link.ask(Plan, "GET", _path("plans", plan_id), wait=wait)

@@ -5,6 +5,7 @@ from typing import Literal
 FailureCode = Literal[
     "not_understood",
     "object_not_found",
+    "no_suitable_tool",
     "unreachable",
     "no_progress",
     "push_limit",

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from keyplan.core.grasps import Grasp, Gripper, Use
 from keyplan.core.scene import Kind
 from keyplan.core.setup import ROBOT_NAME, Setup, Strict, Tool
 
@@ -53,6 +54,12 @@ class Task(Strict):
         if self._goals() != 1:
             raise ValueError("give either an instruction or targets")
         return self
+
+
+class GraspTask(Task):
+    """What a grasp is asked for. Its gripper is what tells it from a push's task."""
+
+    gripper: Gripper
 
 
 class ObjectResult(BaseModel):
@@ -114,6 +121,19 @@ class PlanResult(BaseModel):
     timings: dict[str, float]
 
 
+class ThingResult(ObjectResult):
+    name: str = Field(description="What it is taken for, such as hammer or mug.")
+
+
+class GraspResult(PlanResult):
+    """It has no keypoints, targets or pushes. A question has `uses` and no grasps."""
+
+    objects: list[ThingResult]  # type: ignore[assignment]
+    tool: Gripper  # type: ignore[assignment]
+    grasps: list[Grasp] = Field(description="Best first.")
+    uses: list[Use] = []
+
+
 class Plan(BaseModel):
     id: str
     status: Status
@@ -121,7 +141,12 @@ class Plan(BaseModel):
     instruction: str | None = None
     created_at: datetime
     error: Failure | None = None
-    result: PlanResult | None = None
+    result: PlanResult | GraspResult | None = None
+
+    @property
+    def grasps(self) -> list[Grasp]:
+        """Best first; empty unless this is a grasp that succeeded."""
+        return self.result.grasps if isinstance(self.result, GraspResult) else []
 
 
 class EpisodeRequest(Task):

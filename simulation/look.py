@@ -63,7 +63,7 @@ def random_look(
     return Look(
         camera=_camera(workspace, rng, oblique, size),
         texture=_texture(table, rng),
-        light=_direction(rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.85)),
+        light=direction(rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.85)),
         ambient=rng.uniform(0.55, 0.82),
         softness=rng.uniform(0.8, 3.5),
         gain=rng.uniform(0.85, 1.08) * (1 + rng.uniform(-0.06, 0.06) * np.array([1, 0, -1])),
@@ -72,7 +72,7 @@ def random_look(
     )
 
 
-def _direction(azimuth: float, from_vertical: float) -> Floats:
+def direction(azimuth: float, from_vertical: float) -> Floats:
     level = np.sin(from_vertical)
     return np.array([np.cos(azimuth) * level, np.sin(azimuth) * level, np.cos(from_vertical)])
 
@@ -80,9 +80,9 @@ def _direction(azimuth: float, from_vertical: float) -> Floats:
 def _camera(workspace: Workspace, rng: Generator, oblique: bool, size: tuple[int, int]) -> Camera:
     """Aimed at the workspace, with world y to the picture's right and world x towards its bottom."""
     if oblique:
-        back, distance = _direction(rng.uniform(-0.4, 0.4), rng.uniform(0.45, 0.75)), rng.uniform(0.85, 0.95)
+        back, distance = direction(rng.uniform(-0.4, 0.4), rng.uniform(0.45, 0.75)), rng.uniform(0.85, 0.95)
     else:
-        back, distance = _direction(rng.uniform(0, 2 * np.pi), rng.uniform(0.005, 0.08)), rng.uniform(0.70, 0.85)
+        back, distance = direction(rng.uniform(0, 2 * np.pi), rng.uniform(0.005, 0.08)), rng.uniform(0.70, 0.85)
     down = np.cross(-back, [rng.uniform(-0.04, 0.04), 1, 0])
     down /= np.linalg.norm(down)
     pose = np.eye(4)
@@ -95,18 +95,18 @@ def _camera(workspace: Workspace, rng: Generator, oblique: bool, size: tuple[int
     return Camera(width=width, height=height, fx=focal, fy=focal, cx=cx, cy=cy, camera_to_world=rows)
 
 
-def _blotches(rng: Generator, across: int, down: int) -> Floats:
+def blotches(rng: Generator, across: int, down: int) -> Floats:
     """Smooth noise of about unit strength."""
     coarse = rng.standard_normal((down, across), dtype=np.float32)
     return np.asarray(cv2.resize(coarse, (TEXTURE_PIXELS, TEXTURE_PIXELS), interpolation=cv2.INTER_CUBIC))
 
 
 def _texture(table: str, rng: Generator) -> Floats:
-    shade = rng.uniform(0.003, 0.02) * _blotches(rng, 9, 9) + rng.uniform(0.003, 0.025) * _blotches(rng, 400, 400)
+    shade = rng.uniform(0.003, 0.02) * blotches(rng, 9, 9) + rng.uniform(0.003, 0.025) * blotches(rng, 400, 400)
     along = np.linspace(0, TEXTURE_METRES, TEXTURE_PIXELS, dtype=np.float32)
     if table in ("pine", "oak"):
-        rings = np.sin(along * rng.uniform(150, 400) + 3 * _blotches(rng, 14, 4))
-        shade += rng.uniform(0.4, 1) * (0.04 * _blotches(rng, 300, 10) - 0.1 * rings**8)
+        rings = np.sin(along * rng.uniform(150, 400) + 3 * blotches(rng, 14, 4))
+        shade += rng.uniform(0.4, 1) * (0.04 * blotches(rng, 300, 10) - 0.1 * rings**8)
     elif table == "mat" or rng.random() < 0.15:
         ruled = along % 0.05 < 0.0016
         shade += (ruled | ruled[:, None]) * (0.35 if table in ("mat", "slate") else -0.16)

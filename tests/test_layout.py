@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 ORDER = [
     "benchmarks",
     "service",
+    "grasping",
     "planners",
     "perception",
     "prompt_library",

@@ -1,11 +1,13 @@
 """The `keyplan` command."""
 
+import os
 import sys
 
 import typer
 
 from keyplan.cli import (
     adapt,
+    bench_grasps,
     bench_language,
     bench_load,
     bench_perception,
@@ -14,6 +16,7 @@ from keyplan.cli import (
     bench_tasks,
     demo,
     examples,
+    grasp,
     plan,
     robot,
     serve,
@@ -28,9 +31,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 bench = typer.Typer(no_args_is_help=True)
-for commands in (serve, plan, demo, train, adapt):
+for commands in (serve, plan, grasp, demo, train, adapt):
     app.add_typer(commands.app)
-for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load, bench_pusht):
+for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load, bench_pusht, bench_grasps):
     bench.add_typer(commands.app)
 app.add_typer(robot.app, name="robot", help="Set up a robot and run its daemon.")
 app.add_typer(examples.app, name="examples", help="Manage the examples that a VLM is shown.")
@@ -38,6 +41,9 @@ app.add_typer(bench, name="bench", help="Repeat the measurements in the docs.")
 
 
 def main() -> None:
+    # Worker threads that spin while they wait make a plan ten times slower once anything else needs a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except KeyplanError as error:

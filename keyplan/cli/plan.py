@@ -1,6 +1,7 @@
 """`keyplan plan`."""
 
 import uuid
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,41 +15,64 @@ if TYPE_CHECKING:
     from keyplan.core.wire import Plan, PlanResult, Task
 
 app = typer.Typer()
+DepthFile = Annotated[Path | None, typer.Option(help="16-bit PNG or TIFF, or .npy.")]
+CameraFile = Annotated[Path | None, typer.Option(help="Calibration as ROS YAML, OpenCV YAML or Open3D JSON.")]
+Server = Annotated[str | None, typer.Option(help="Plan on the server at this URL, not in this process.")]
+Out = Annotated[Path | None, typer.Option(help="For the plan's picture. Default: keyplan-IMAGE.png, here.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the plan as the HTTP API gives it.")]
+Planner = Callable[[bytes, bytes | None], "tuple[PlanResult, bytes]"]
+"""From a picture and its depth to a result and its preview."""
 
 
 @app.command()
 def plan(
     image: Annotated[Path, typer.Argument(help="A picture of the table.")],
     instruction: Annotated[str, typer.Argument(help='Such as "collect the coffee beans into the square".')],
-    depth: Annotated[Path | None, typer.Option(help="16-bit PNG or TIFF, or .npy.")] = None,
+    depth: DepthFile = None,
     setup: Annotated[Path | None, typer.Option(help="JSON: the camera or scale, workspace and tool.")] = None,
-    camera: Annotated[Path | None, typer.Option(help="Calibration as ROS YAML, OpenCV YAML or Open3D JSON.")] = None,
+    camera: CameraFile = None,
     avoid: Annotated[list[str] | None, typer.Option(help='Not to be touched: "the blue cube". Repeatable.')] = None,
     seed: int = 0,
-    server: Annotated[str | None, typer.Option(help="Plan on the server at this URL, not in this process.")] = None,
-    out: Annotated[Path | None, typer.Option(help="For the plan's picture. Default: keyplan-IMAGE.png, here.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the plan as the HTTP API gives it.")] = False,
+    server: Server = None,
+    out: Out = None,
+    as_json: AsJson = False,
 ) -> None:
     """Plan the pushes that carry out an instruction, and draw them on the picture."""
     from keyplan.clients.calibration_files import load_setup
-    from keyplan.clients.uploads import read_file
     from keyplan.core.validation import validate
     from keyplan.core.wire import Task
 
     fields = {"instruction": instruction, "setup": load_setup(setup, camera), "seed": seed, "avoid": avoid or []}
     task = validate(Task, fields, "The request", "invalid_request")
+
+    def here(picture: bytes, depths: bytes | None) -> "tuple[PlanResult, bytes]":
+        from keyplan.planners.pipeline import Pipeline
+
+        outcome = Pipeline(default_data_dir()).plan(task, picture, depths)
+        return outcome.result, outcome.preview
+
+    result, written = carry_out(task, image, depth, here, server, out, as_json)
+    if result and not as_json:
+        typer.echo(f"{_summary(result)}\nPicture: {written}")
+
+
+def carry_out(
+    task: "Task", image: Path, depth: Path | None, here: Planner, server: str | None, out: Path | None, as_json: bool
+) -> "tuple[PlanResult | None, Path]":
+    """Plans on the server or else `here`, and writes the picture. A plan that fails raises its error."""
+    from keyplan.clients.uploads import read_file
+
     files = read_file(image), read_file(depth) if depth else None
     out = out or Path(f"keyplan-{image.stem}.png")
     if not out.parent.is_dir() or out.is_dir() or any(p and out.resolve() == p.resolve() for p in (image, depth)):
         raise InputError("invalid_output", f"{out} is a folder, is in none, or is an input; give another --out.")
-    made, picture = _on_server(server, task, *files) if server else _here(task, *files)
+    made, picture = _on_server(server, task, *files) if server else _here(here, task, *files)
     if as_json:
         typer.echo(made.model_dump_json(indent=2))
     if made.error:
         raise KeyplanError(made.error.code, made.error.detail)
     out.write_bytes(picture)
-    if made.result and not as_json:
-        typer.echo(f"{_summary(made.result)}\nPicture: {out}")
+    return made.result, out
 
 
 def _on_server(url: str, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
@@ -59,21 +83,19 @@ def _on_server(url: str, task: "Task", image: bytes, depth: bytes | None) -> "tu
         return made, client.preview(made.id) if made.result else b""
 
 
-def _here(task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
+def _here(planner: Planner, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
     from keyplan.core.decode import decode_frame
     from keyplan.core.wire import Failure, Plan
 
     decode_frame(image, depth, task.setup)  # Bad input is refused before the models take seconds to load.
-    from keyplan.planners.pipeline import Pipeline
-
     made = Plan(id=uuid.uuid4().hex, status="failed", instruction=task.instruction, created_at=datetime.now(UTC))
     try:
-        outcome = Pipeline(default_data_dir()).plan(task, image, depth)
+        made.result, picture = planner(image, depth)
     except PlanError as error:
         made.error = Failure(code=error.code, detail=error.detail)
         return made, b""
-    made.status, made.result = "succeeded", outcome.result
-    return made, outcome.preview
+    made.status = "succeeded"
+    return made, picture
 
 
 def _summary(result: "PlanResult") -> str:

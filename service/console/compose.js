@@ -82,7 +82,7 @@ export function adoptPlan(planId, { instruction, setup, avoid }) {
 }
 
 /** `goal` is `{instruction}` or `{targets}`. */
-export async function submitPlan(goal) {
+export async function submitPlan(goal, route = "/v1/plans") {
   if (!source) throw new Problem({ detail: "Pick a sample or drop a photo first." });
   const from = source;
   const { image, depth, setup } = await from.files();
@@ -96,7 +96,7 @@ export async function submitPlan(goal) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
   for (const phrase of avoided()) body.append("avoid", phrase);
-  const { id } = await (await call("/v1/plans", { method: "POST", body })).json();
+  const { id } = await (await call(route, { method: "POST", body })).json();
   from.planId = id;
   open("plan", id);
 }
@@ -137,7 +137,7 @@ export async function loadSamples() {
 export function wireForm() {
   $("compose").onsubmit = reporting(async (event) => {
     event.preventDefault();
-    await submitPlan({ instruction: $("instruction").value });
+    await submitPlan({ instruction: $("instruction").value }, event.submitter === $("grasp") ? "/v1/grasps" : undefined);
   });
   $("instruction").onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

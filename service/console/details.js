@@ -1,6 +1,7 @@
 // The side panel: what was seen, the goal that was written, the pushes, and what the interpreter was shown.
 import { get, picture } from "./api.js";
 import { $, html } from "./dom.js";
+import { GRASPS_SHOWN } from "./overlay.js";
 import { reporting } from "./screen.js";
 import { centimetres, distance, objectName } from "./words.js";
 
@@ -19,6 +20,17 @@ function pushRow({ start, end, start_pixel, end_pixel }, number) {
   return start
     ? row(String(number), `from ${point(start, 2)} m`, centimetres(distance(start, end)))
     : row(String(number), `from pixel ${point(start_pixel, 0)}`, `${distance(start_pixel, end_pixel).toFixed(0)} px`);
+}
+
+function graspSections({ objects, grasps = [], uses = [] }) {
+  const held = ({ object, part }) => `${objects.find(({ id }) => id === object).name}, by the ${part}`;
+  const task = ({ action, target }) => `${action.replace("_", " ")} ${target ?? ""}`;
+  const best = grasps.slice(0, GRASPS_SHOWN).map((it, i) => row(String(i + 1), held(it), it.suitability.toFixed(2)));
+  const answers = uses.map((it) => row(it.object, `${task(it)}: ${held(it)}`, it.suitability.toFixed(2)));
+  return [
+    best.length && section("Grasps, by suitability", html("ol", {}, best)),
+    answers.length && section("Uses, by suitability", html("ul", {}, answers)),
+  ];
 }
 
 function exampleRow(name, signal) {
@@ -68,6 +80,7 @@ export function showDetails(result, actions, signal, firstPush = 1) {
       html("pre", { tabindex: 0 }, specification),
       html("p", { class: "quiet" }, `Interpreter: ${interpreter}`),
     ),
+    ...graspSections(result),
     pushes.length &&
       section(
         `Pushes with the ${tool.kind}`,
@@ -87,7 +100,8 @@ export function showDetails(result, actions, signal, firstPush = 1) {
     ),
     exchange
       ? exchangeSection(exchange, signal)
-      : section("Retrieved examples", html("p", { class: "quiet" }, "None: only a VLM is shown examples.")),
+      : !result.grasps &&
+        section("Retrieved examples", html("p", { class: "quiet" }, "None: only a VLM is shown examples.")),
     html("div", { class: "actions" }, buttons),
   ];
   $("details").replaceChildren(...sections.filter(Boolean));

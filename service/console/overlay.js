@@ -2,6 +2,7 @@
 import { svg } from "./dom.js";
 import { distance } from "./words.js";
 
+export const GRASPS_SHOWN = 3;
 const through = (points) => `M${points.join("L")}`;
 
 /** A line with a rim, which shows on any table. */
@@ -41,6 +42,17 @@ function push({ start, end, start_pixel: from, end_pixel: to }, number, tool) {
   );
 }
 
+/** The line along which the jaws close, with a jaw at each end. */
+function grasp({ pixel, angle, opening_pixels, jaw_pixels }, rank) {
+  const [x, y] = [opening_pixels / 2, jaw_pixels / 2];
+  const turned = { transform: `translate(${pixel}) rotate(${(angle * 180) / Math.PI})` };
+  return svg(
+    "g",
+    { class: rank ? "runner-up" : "best" },
+    svg("g", turned, stroke(`M${-x},${-y}V${y}M${x},${-y}V${y}M${-x},0H${x}`)),
+  );
+}
+
 function keypoint({ label, pixel }) {
   const mark = at(pixel, 0, svg("circle", { class: "grip", r: 16 }), svg("circle", { r: 4.5 }));
   mark.firstChild.append(svg("text", { x: 8, y: -7 }, label));
@@ -57,7 +69,7 @@ function hasMoved(after, objects) {
 export const moved = ({ predicted, objects }) => predicted.filter((thing) => hasMoved(thing, objects));
 
 export function layers(
-  { objects = [], avoided = [], keypoints = [], targets = [], pushes = [], predicted = [], tool },
+  { objects = [], avoided = [], keypoints = [], targets = [], pushes = [], predicted = [], grasps = [], tool },
   firstPush = 1,
 ) {
   const layer = (name, children) => svg("g", { class: name }, children);
@@ -73,6 +85,7 @@ export function layers(
       "pushes",
       pushes.map((each, i) => push(each, firstPush + i, tool)),
     ),
+    layer("grasps", grasps.slice(0, GRASPS_SHOWN).map(grasp).reverse()),
     layer("keypoints", keypoints.map(keypoint)),
   ];
 }

@@ -11,16 +11,16 @@ import { count, distance, goalOf, hasEnded, seconds } from "./words.js";
 const STAGES = [
   { words: "See the table", names: ["perceiving"], timing: "perceive" },
   { words: "Write the goal", names: ["specifying", "asking"], timing: "specify" },
-  { words: "Find the pushes", names: ["planning"], timing: "plan" },
+  { words: "Find the pushes", grasping: "Rank the grasps", names: ["planning"], timing: "plan" },
 ];
 
-function showStages({ status, stage, result }) {
+function showStages({ status, stage, result }, { gripper }) {
   const reached = result ? STAGES.length : STAGES.findIndex(({ names }) => names.includes(stage));
-  const items = STAGES.map(({ words, timing }, i) =>
+  const items = STAGES.map(({ words, grasping, timing }, i) =>
     html(
       "li",
       { class: i < reached && "done", "aria-current": i === reached && "step" },
-      words,
+      (gripper && grasping) || words,
       result?.timings[timing] != null && html("span", { class: "quiet" }, seconds(result.timings[timing])),
     ),
   );
@@ -37,9 +37,11 @@ function showResult({ id, result }, request, table, signal) {
     result,
     reporting((target) => submitPlan({ targets: JSON.stringify([...others(target), target]) })),
   );
-  $("hint").textContent = "Drag a keypoint to plan for a target of your own, in place of the instruction.";
+  $("hint").textContent = request.gripper
+    ? "The best grasp is green: a jaw at each end, closing along the line. The next best are blue."
+    : "Drag a keypoint to plan for a target of your own, in place of the instruction.";
   const actions = { "Save picture": async () => download(await file(`/v1/plans/${id}/preview.png`), `plan-${id}.png`) };
-  if (request.instruction)
+  if (request.instruction && !request.gripper)
     actions["Keep as example"] = async () => (await post("/v1/examples", { plan: id })) && "Kept";
   showDetails(result, actions, signal);
 }
@@ -52,13 +54,13 @@ export async function watchPlan(id, signal) {
   showPanes({ picture: table });
   for (let wait = 0; ; wait = 0.25) {
     const plan = await poll(`${path}?wait=${wait}`, signal);
-    const pushes = plan.result?.pushes.length;
+    const pushes = request.gripper ? undefined : plan.result?.pushes.length;
     showStatus(
       plan.status,
       () => post(`${path}/cancel`),
       pushes === 0 ? "Already so" : pushes && count(pushes, "push", "pushes"),
     );
-    showStages(plan);
+    showStages(plan, request);
     if (plan.result) return showResult(plan, request, table, signal);
     if (!plan.error) continue;
     if (request.targets) $("hint").textContent = "Go back to the plan before to drag its keypoints again.";

@@ -3,6 +3,7 @@
 const HEADLINES = {
   not_understood: "The instruction was not understood",
   object_not_found: "Something that it names is not in view",
+  no_suitable_tool: "Nothing in view can be grasped for this",
   unreachable: "No safe push gets there",
   no_progress: "The pushes stopped making progress",
   push_limit: "It ran out of pushes",
@@ -28,9 +29,9 @@ export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 export const seconds = (s) => (s < 0.995 ? `${Math.round(s * 1000)} ms` : `${s.toFixed(1)} s`);
 export const centimetres = (metres) => `${(metres * 100).toFixed(1)} cm`;
 
-export function objectName({ kind, color, point_pixels }) {
+export function objectName({ kind, name, color, point_pixels }) {
   if (kind === "granular") return count(point_pixels.length, `${color} grain`, `${color} grains`);
-  return `${color} ${KINDS[kind] ?? kind}`;
+  return `${color} ${name ?? KINDS[kind] ?? kind}`;
 }
 
 export function when(timestamp) {

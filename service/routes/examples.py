@@ -30,7 +30,7 @@ def _add(service: Service, new: NewExample) -> Example:
     records = service.records
     plan, scene = records.plan(new.plan), records.state("plan", new.plan)
     if not (plan.result and plan.instruction and scene):
-        raise InputError("not_an_example", "Only a plan that succeeded from an instruction can be an example.", 409)
+        raise InputError("not_an_example", "Only a push plan that succeeded from words can be an example.", 409)
     upload = records.upload("plan", new.plan)
     frame = decode_frame(upload.image, upload.depth, records.request("plan", new.plan).setup)
     seen, specification = Scene.model_validate_json(scene), plan.result.specification

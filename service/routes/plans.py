@@ -1,7 +1,8 @@
 """Plans: one picture in, pushes out."""
 
 import logging
-from typing import Annotated, Literal
+from abc import abstractmethod
+from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, File, Response, UploadFile
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from keyplan.core.decode import decode_frame, parse_setup
 from keyplan.core.validation import parse_json, validate
-from keyplan.core.wire import Plan, Task
+from keyplan.core.wire import GraspTask, Plan, Task
 from keyplan.service.context import Served, Service
 from keyplan.service.routes.common import (
     BYTES,
@@ -31,33 +32,42 @@ router = APIRouter(prefix="/plans", tags=["plans"])
 log = logging.getLogger(__name__)
 
 
-class PlanForm(BaseModel):
+class PictureForm(BaseModel):
     """An unknown field is refused, since a misspelt `avoid` would otherwise be ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
     image: UploadFile = Field(description="JPEG, PNG, WebP, TIFF or BMP.")
     instruction: str | None = Field(default=None, description="At most 2,000 characters.")
-    targets: str | UploadFile | None = Field(default=None, description="JSON, in place of an instruction.")
     depth: UploadFile | None = Field(default=None, description="16-bit PNG or TIFF, or `.npy`.")
     setup: str | UploadFile | None = Field(default=None, description="JSON: the camera, workspace and tool.")
     avoid: list[str] = Field(default=[], description='Not to be touched: "the blue cube". Repeatable.')
-    tolerance: float | None = Field(default=None, description="Metres within which a target holds.")
     seed: int = 0
 
+    def task_fields(self) -> dict[str, Any]:
+        fields = self.model_dump(include={"instruction", "tolerance", "seed"})
+        fields["avoid"] = [phrase for phrase in self.avoid if phrase.strip()]
+        if setup := content(self.setup):
+            fields["setup"] = parse_setup(setup)
+        return fields
 
-def _content(field: str | UploadFile | None) -> str | bytes | None:
+    @abstractmethod
+    def task(self) -> Task: ...
+
+
+class PlanForm(PictureForm):
+    targets: str | UploadFile | None = Field(default=None, description="JSON, in place of an instruction.")
+    tolerance: float | None = Field(default=None, description="Metres within which a target holds.")
+
+    def task(self) -> Task:
+        fields = self.task_fields()
+        if targets := content(self.targets):
+            fields["targets"] = parse_json(targets, "The targets field", "invalid_request")
+        return validate(Task, fields, "The request", "invalid_request")
+
+
+def content(field: str | UploadFile | None) -> str | bytes | None:
     return field if field is None or isinstance(field, str) else field.file.read(MAX_JSON_BYTES + 1)
-
-
-def _task(form: PlanForm) -> Task:
-    fields = form.model_dump(include={"instruction", "tolerance", "seed"})
-    fields["avoid"] = [phrase for phrase in form.avoid if phrase.strip()]
-    if setup := _content(form.setup):
-        fields["setup"] = parse_setup(setup)
-    if targets := _content(form.targets):
-        fields["targets"] = parse_json(targets, "The targets field", "invalid_request")
-    return validate(Task, fields, "The request", "invalid_request")
 
 
 def _read(service: Service, plan_id: str) -> Plan:
@@ -67,8 +77,8 @@ def _read(service: Service, plan_id: str) -> Plan:
     return plan
 
 
-def _accept(service: Service, form: PlanForm, key: str | None) -> Plan:
-    task = _task(form)
+def accept(service: Service, form: PictureForm, response: Response, key: str | None) -> Plan:
+    task = form.task()
     service.intake.check_room_for_plan(key)
     upload = read_upload(form.image, form.depth)
     decode_frame(upload.image, upload.depth, task.setup)
@@ -77,15 +87,14 @@ def _accept(service: Service, form: PlanForm, key: str | None) -> Plan:
     if new:
         log.info("plan %s was accepted", plan_id)
         service.runner.submit(JobId("plan", plan_id))
+    response.headers["Location"] = f"/v1/plans/{plan.id}"
     return plan
 
 
 @router.post("", status_code=202, dependencies=takes("multipart/form-data"))
 async def create_plan(form: Annotated[PlanForm, File()], service: Served, response: Response, key: Key = None) -> Plan:
     """Answers once the plan is stored. From then on it runs to its end, across a crash too."""
-    plan = await to_thread.run_sync(_accept, service, form, key, limiter=service.plan_uploads)
-    response.headers["Location"] = f"/v1/plans/{plan.id}"
-    return plan
+    return await to_thread.run_sync(accept, service, form, response, key, limiter=service.plan_uploads)
 
 
 @router.get("")
@@ -127,7 +136,7 @@ async def get_plan_picture(plan_id: str, service: Served) -> Response:
 
 
 @router.get("/{plan_id}/request")
-def get_plan_request(plan_id: str, service: Served) -> Task:
+def get_plan_request(plan_id: str, service: Served) -> GraspTask | Task:
     return service.records.request("plan", plan_id)
 
 

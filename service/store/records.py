@@ -19,6 +19,7 @@ from keyplan.service.store.rows import (
     as_step,
     end_task,
     job_row,
+    plan_task,
     task_row,
 )
 from keyplan.service.store.schema import files, jobs, robots, tasks
@@ -45,7 +46,7 @@ class Records:
     def request(self, kind: TaskKind, task_id: str) -> Task:
         with self._database.read() as connection:
             request = task_row(connection, kind, task_id).request
-        return (Task if kind == "plan" else EpisodeRequest).model_validate_json(request)
+        return plan_task(request) if kind == "plan" else EpisodeRequest.model_validate_json(request)
 
     def episode(self, episode_id: str, first_step: int = 0) -> Episode:
         steps = sa.select(jobs.c.n, jobs.c.answer).where(jobs.c.task == episode_id, jobs.c.n >= first_step)

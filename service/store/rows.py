@@ -6,9 +6,21 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from keyplan.core.errors import InputError
-from keyplan.core.wire import Episode, EpisodeRequest, Failure, Plan, PlanResult, Status, StepRecord, Task
+from keyplan.core.wire import (
+    Episode,
+    EpisodeRequest,
+    Failure,
+    GraspResult,
+    GraspTask,
+    Plan,
+    PlanResult,
+    Status,
+    StepRecord,
+    Task,
+)
 from keyplan.service.store.schema import jobs, tasks
 
 TaskKind = Literal["plan", "episode"]
@@ -17,6 +29,8 @@ UNFINISHED = tasks.c.status.in_(["queued", "running"])
 
 _TASK = tasks.select().where(tasks.c.id == sa.bindparam("id"), tasks.c.kind == sa.bindparam("kind"))
 _JOB = jobs.select().where(jobs.c.task == sa.bindparam("id"), jobs.c.n == sa.bindparam("number"))
+_REQUEST: TypeAdapter[Task] = TypeAdapter(Task | GraspTask)
+_RESULT: TypeAdapter[PlanResult] = TypeAdapter(PlanResult | GraspResult)
 
 
 def digest(*parts: bytes | None) -> str:
@@ -44,14 +58,19 @@ def _error(task: Row) -> Failure | None:
     return Failure.model_validate_json(task.error) if task.error else None
 
 
+def plan_task(request: str) -> Task:
+    """A push's or a grasp's."""
+    return _REQUEST.validate_json(request)
+
+
 def as_plan(task: Row, answer: str | None) -> Plan:
     return Plan(
         id=task.id,
         status=task.status,
-        instruction=Task.model_validate_json(task.request).instruction,
+        instruction=plan_task(task.request).instruction,
         created_at=datetime.fromtimestamp(task.created, UTC),
         error=_error(task),
-        result=PlanResult.model_validate_json(answer) if answer else None,
+        result=_RESULT.validate_json(answer) if answer else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""A unit of work and who does it. Both kinds of work can be pickled, so a worker may be in another process."""
+"""A unit of work and who does it. Every kind of work can be pickled, so a worker may be in another process."""
 
 import gc
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 from pydantic import BaseModel
 
 from keyplan.core.frame import Frame
-from keyplan.core.wire import EpisodeRequest, Status, Task
+from keyplan.core.wire import EpisodeRequest, GraspTask, Status, Task
+from keyplan.service.imports import importing
 from keyplan.service.store.intake import Upload
 from keyplan.service.store.ledger import Outcome
 
@@ -37,6 +38,19 @@ class PlanWork:
 
 
 @dataclass(frozen=True)
+class GraspWork:
+    task: GraspTask
+    upload: Upload
+
+    def __call__(self, pipeline: "Pipeline", progress: Progress) -> Outcome:
+        with importing:
+            from keyplan.grasping.planner import plan_grasp
+
+        done = plan_grasp(pipeline.data_dir, self.task, self.upload.image, self.upload.depth, progress)
+        return Outcome("succeeded", None, _storable(done.result), None, done.preview)
+
+
+@dataclass(frozen=True)
 class StepWork:
     request: EpisodeRequest
     state: str | None
@@ -50,7 +64,7 @@ class StepWork:
         return Outcome(status, record.error, _storable(record), done.state)
 
 
-Work = PlanWork | StepWork
+Work = PlanWork | GraspWork | StepWork
 
 
 class Stopped(BaseException):

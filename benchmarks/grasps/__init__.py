@@ -1,0 +1,1 @@
+"""`keyplan bench grasps`."""

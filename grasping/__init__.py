@@ -1,0 +1,1 @@
+"""Task-specific grasping: which tool to take, and where."""
