@@ -22,10 +22,13 @@ def _names(value: object) -> Iterator[str]:
 
 
 def missing(pursuit: Pursuit, scene: Scene) -> list[str]:
-    """The objects that the rest of a goal depends on and that are no longer there."""
+    """The objects that the rest of a goal depends on and that are no longer there.
+
+    A covered mark is remembered, but something that must move and cannot be seen is only a guess.
+    """
     named = set(_names(Goal(stages=pursuit.goal.stages[pursuit.stage :], avoid=pursuit.goal.avoid).model_dump()))
     named |= {point.object for point in pursuit.origin.keypoints if point.label in named}
-    gone = named - {thing.id for thing in scene.objects}
+    gone = named - {thing.id for thing in scene.objects if thing.visible or not thing.movable}
     return [f"{thing.color} {thing.kind} ({thing.id})" for thing in pursuit.origin.objects if thing.id in gone]
 
 
@@ -95,9 +98,8 @@ def by_rule(old: Pursuit, new: Pursuit, first: Scene) -> Pursuit:
     "the leftmost cube" stays the one that it was."""
     now = new.origin
     kept = {thing.id for thing in first.objects} & {thing.id for thing in now.objects}
-    if [kept.intersection(movers(s, old.origin)) for s in old.goal.stages] != [
-        kept.intersection(movers(s, now)) for s in new.goal.stages
-    ]:
+    before, after = ([set(movers(stage, one.origin)) for stage in one.goal.stages] for one in (old, new))
+    if (before == after and not missing(old, now)) or [own & kept for own in before] != [own & kept for own in after]:
         return _avoiding_both(old, old, new)
     known = {thing.id for thing in old.origin.objects}
     origin = Scene(

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.service.fixtures import server, start_standin  # noqa: F401
 
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # As the `keyplan` command does.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -12,11 +12,11 @@ from keyplan.core.errors import PlanError
 from keyplan.core.wire import EpisodeRequest, Task
 from keyplan.planners.language.interpreter import load_interpreter
 from keyplan.planners.pipeline import Pipeline
-from keyplan.simulation.layout import Layout
+from keyplan.simulation.layout import UPRIGHT, Layout
 from keyplan.simulation.render import Renderer
 from keyplan.simulation.world import World
 from tests.language.fake_vlm import FakeVlm, text_of
-from tests.planners.tables import cross, cube
+from tests.planners.tables import cross, cube, tee
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +98,16 @@ def test_the_leftmost_cube_stays_the_one_that_it_was(builtin):
     table = [cube(0.4, -0.15, "green"), cube(0.52, -0.05, "yellow")]
     records, (green, yellow, _) = run(builtin, table, person, instruction="Move the leftmost cube 20 cm right")
     assert records[-1].status == "succeeded" and near(green, (0.4, 0.05), 0.02) and near(yellow, (0.52, -0.05), 0.002)
+
+
+def test_a_turn_is_not_worked_out_again_when_something_else_appears(builtin):
+    def person(n, things):
+        return [*things, cube(0.6, 0.24, "blue")] if n == 1 else things
+
+    table = [tee(0, 0).placed((0.42, -0.05), UPRIGHT + 2.2)]
+    records, (turned, _) = run(builtin, table, person, instruction="Turn the T upright")
+    dx, dy = turned.points[1] - turned.points[0]
+    assert records[-1].status == "succeeded" and abs(np.arctan2(dx, dy)) < 0.16
 
 
 @pytest.mark.parametrize(("max_pushes", "code"), [(20, "no_progress"), (2, "push_limit"), (0, "push_limit")])
