@@ -20,7 +20,7 @@ from keyplan.dynamics.shelf import Shelf
 from keyplan.perception.perceiver import Perceiver
 from keyplan.planners import revision
 from keyplan.planners.exploration import exploratory_push, keeping_central
-from keyplan.planners.headway import SLACK, Headway, stuck_error
+from keyplan.planners.headway import Headway, stuck_error
 from keyplan.planners.language.interpreter import Interpreter
 from keyplan.planners.objective import Objective
 from keyplan.planners.pursuit import Pursuit, movable_table, refuse_impossible
@@ -139,7 +139,7 @@ class EpisodeStep:
         last, slack, asked = self.number >= self.request.max_pushes, 0.0, self.exchange is not None and self.number == 0
         while True:
             stage = state.pursuit.stage
-            state.pursuit, objective = state.pursuit.settle(state.scene, SLACK if last else slack)
+            state.pursuit, objective = state.pursuit.settle(state.scene, state.pursuit.slack if last else slack)
             if state.pursuit.stage != stage:
                 state.headway = Headway()
             if state.pursuit.finished:
@@ -149,8 +149,8 @@ class EpisodeStep:
                 raise PlanError("push_limit", f"The goal does not hold after {self.number} pushes.")
             elif self._push(state, objective):
                 return
-            elif objective.holds(objective.table.points, SLACK):
-                slack = SLACK
+            elif objective.holds(objective.table.points, state.pursuit.slack):
+                slack = state.pursuit.slack
                 continue
             elif asked or not self._may_ask(state) or not self._ask_again(state, "Pushes get no nearer to that goal."):
                 raise stuck_error(objective, state.headway)

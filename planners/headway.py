@@ -9,8 +9,6 @@ from keyplan.planners.objective import Objective
 
 PATIENCE = 6
 """Pushes in a row without a new best, after which a stage has stalled."""
-SLACK = 0.002
-"""Metres beyond tolerance at which a goal still holds, once no push improves on it."""
 
 
 class Headway(BaseModel):

@@ -15,6 +15,8 @@ from keyplan.planners.goal import Clause, Goal, Place, Region
 from keyplan.planners.objective import Objective
 from keyplan.planners.stages import fix_stage, movers
 
+SLACK = 0.002
+
 
 def movable_table(scene: Scene) -> Table:
     return Table([thing for thing in scene.objects if thing.movable])
@@ -59,6 +61,11 @@ class Pursuit(BaseModel):
     @property
     def finished(self) -> bool:
         return self.stage >= len(self.goal.stages)
+
+    @property
+    def slack(self) -> float:
+        """Metres beyond tolerance at which a goal holds once no push improves on it; none on a tolerance asked for."""
+        return 0.0 if self.tolerance else SLACK
 
     @property
     def clauses(self) -> tuple[Clause, ...]:

@@ -12,7 +12,7 @@ from keyplan.core.setup import Board, Stick, Tool
 from keyplan.core.wire import TargetResult
 from keyplan.dynamics.materials import MATERIALS
 from keyplan.dynamics.models import Models
-from keyplan.planners.headway import SLACK, Headway, stuck_error
+from keyplan.planners.headway import Headway, stuck_error
 from keyplan.planners.pursuit import Pursuit, moved_scene, refuse_impossible
 from keyplan.planners.results import stage_targets
 from keyplan.planners.search import Search, next_push
@@ -48,7 +48,7 @@ def plan_sequence(
                 None if headway.stalled or full else next_push(Search(models, objective, tool, scene.view), rng, pause)
             )
             if choice is None:
-                if objective.holds(objective.table.points, SLACK):
+                if objective.holds(objective.table.points, pursuit.slack):
                     break
                 raise (
                     PlanError("push_limit", f"The goal needs more than {MOST_PUSHES} pushes.")

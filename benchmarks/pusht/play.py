@@ -13,6 +13,7 @@ TEE = np.array([[-15, 120], [15, 120], [15, 30], [60, 30], [60, 0], [-60, 0], [-
 GOAL = to_world(TEE @ rotation(np.pi / 4) + 256)
 """The task's fixed goal, as a T's corners in the order that perception gives them."""
 TOLERANCE = 0.0008
+ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,23 @@ class Score:
 
 
 def play(client: Client, seed: int, model: str | None) -> Score:
-    """A first look, which moves nothing, finds the block's corners; they are then sent to the goal's."""
-    game = Game(seed)
+    """A look, which moves nothing, finds the block's corners, and an episode sends them to the goal's.
+
+    If that episode ends while the environment's goes on, another starts from a new look.
+    """
+    game, pushes = Game(seed), 0
     daemon = Daemon(client, game.rig)
-    look = daemon.run(explore=True, max_pushes=0)
-    blocks = [thing for thing in look.steps[0].observed if thing["kind"] == "t_block"]
-    if not blocks:
-        return Score(False, 0, 0, "no T was seen")
-    corners = blocks[0]["points"]
-    targets = [{"from": start, "to": end} for start, end in zip(corners, GOAL.tolist(), strict=True)]
-    episode = daemon.run(targets=targets, tolerance=TOLERANCE, max_pushes=60, model=model, seed=seed)
-    ending = "out of steps" if game.over else episode.error.detail if episode.error else "judged done"
-    return Score(game.success, game.steps, len(episode.steps), "solved" if game.success else ending)
+    for attempt in range(ATTEMPTS):
+        look = daemon.run(explore=True, max_pushes=0)
+        blocks = [thing["points"] for thing in look.steps[0].observed if thing["kind"] == "t_block"]
+        if not blocks:
+            return Score(False, game.steps, pushes, "no T was seen")
+        targets = [{"from": start, "to": end} for start, end in zip(blocks[0], GOAL.tolist(), strict=True)]
+        episode = daemon.run(targets=targets, tolerance=TOLERANCE, max_pushes=60, model=model, seed=seed + attempt)
+        pushes += sum(step.push is not None for step in episode.steps)
+        if game.over:
+            return Score(game.success, game.steps, pushes, "solved" if game.success else "out of steps")
+    return Score(False, game.steps, pushes, episode.error.detail if episode.error else "judged done")
 
 
 def explore(client: Client, seed: int, pushes: int) -> str:

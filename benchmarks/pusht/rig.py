@@ -56,6 +56,8 @@ class Game(Camera, Arm):
         self._seen, _ = self._env.reset(seed=seed)
         self._pose, self._exploring = Pose(-0.25, -0.25, TOOL_LENGTH + 0.3), limit > STEPS
         self.steps, self.success, self.over = 0, False, False
+        for _ in range(4):  # The block may start inside the pusher or a wall, and takes a few steps to slide out.
+            self._go(self._seen["agent_pos"], 1)
 
     @property
     def rig(self) -> Rig:

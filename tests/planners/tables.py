@@ -9,7 +9,6 @@ from keyplan.core.setup import Board, Setup
 from keyplan.dynamics.models import load_models
 from keyplan.dynamics.predictor import directions, stroke_ends
 from keyplan.dynamics.table import Table
-from keyplan.planners.headway import SLACK
 from keyplan.planners.language.parser import parse
 from keyplan.planners.pursuit import Pursuit, moved_scene
 from keyplan.planners.search import Search, next_push
@@ -59,7 +58,7 @@ def carry_out(specification, things, tool, budget=20):
     scene, world, rng = scene_of(*things), World(Layout(tuple(things), tool)), np.random.default_rng(0)
     pursuit = pursue(specification, scene)
     for number in range(budget + 1):
-        pursuit, objective = pursuit.settle(scene, SLACK if number == budget else 0.0)
+        pursuit, objective = pursuit.settle(scene, pursuit.slack if number == budget else 0.0)
         if pursuit.finished:
             return world.objects()
         stroke = next_push(Search(MODELS, objective, tool, VIEW), rng, lambda: None).stroke
