@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ import typer
 
 from keyplan.cli.main import app
 from keyplan.clients.uploads import frame_parts
+from keyplan.dynamics.bodies import Physics
+from keyplan.dynamics.shelf import Shelf
 from keyplan.simulation.trial import Trial
 
 ROOT = Path(__file__).parent.parent
@@ -62,5 +65,7 @@ def test_planning_training_and_adapting_run_as_written(server, tmp_path):
     run("robot", "init", "robot.toml")
     settings = tmp_path / "robot.toml"
     settings.write_text(settings.read_text().replace("http://127.0.0.1:8000", server.url))
+    shelf = Shelf(server.data_dir)  # The simulator's physics is what shipped, so start from a model that is wrong.
+    shelf.add("my-table", [replace(shelf.get()["cube"], physics=Physics(0.02, 0.02, gyration=0.3))])
     printed = [run(*words) for words in commands(ROOT / "docs" / "dynamics.md")]
-    assert "trained@1" in printed[0] and "my-table@1" in printed[2] and "succeeded" in printed[3]
+    assert "trained@1" in printed[0] and "my-table@2" in printed[2] and "succeeded" in printed[3]
