@@ -34,8 +34,9 @@ def stroke_ends(strokes: Floats) -> Floats:
 
 
 def stroke_between(start: Floats, end: Floats) -> Floats:
-    dx, dy = end - start
-    return np.array([*start, np.arctan2(dy, dx), np.hypot(dx, dy)])
+    """Leading axes are a batch."""
+    dx, dy = np.moveaxis(end - start, -1, 0)
+    return np.stack([start[..., 0], start[..., 1], np.arctan2(dy, dx), np.sqrt(dx**2 + dy**2)], axis=-1)
 
 
 def fit_rigid(shape: Floats, wanted: Floats, carried: Floats | None = None) -> Floats:

@@ -27,17 +27,17 @@ def _ends(target: TargetRequest, thing: SceneObject, scene: Scene) -> tuple[Floa
     return start, view.to_table(view.from_upload(target.to_pixel))
 
 
+def _gap(target: TargetRequest, thing: SceneObject, scene: Scene) -> float:
+    start = _ends(target, thing, scene)[0]
+    return min(float(area.distance(start)) for area in footprints(thing))
+
+
 def direct_goal(targets: Sequence[TargetRequest], scene: Scene) -> tuple[Scene, Goal, str]:
     """The scene with a keypoint at each `from`, the goal that moves those, and that goal in the goal language."""
     keypoints, clauses, lines = list(scene.keypoints), [], []
     for number, target in enumerate(targets, 1):
-        near = [
-            (distance, thing.id)
-            for thing in scene.objects
-            if thing.movable
-            and (distance := min(float(area.distance(_ends(target, thing, scene)[0])) for area in footprints(thing)))
-            < NEAR
-        ]
+        gaps = [(_gap(target, thing, scene), thing.id) for thing in scene.objects if thing.movable]
+        near = [pair for pair in gaps if pair[0] < NEAR]
         if not near:
             raise PlanError("object_not_found", f"Nothing movable lies where target {number} starts. {in_view(scene)}")
         thing = scene[min(near)[1]]

@@ -5,7 +5,7 @@ import numpy as np
 from keyplan.core.arrays import Floats
 from keyplan.core.scene import SceneObject
 from keyplan.core.setup import Tool
-from keyplan.dynamics.predictor import directions, stroke_ends
+from keyplan.dynamics.predictor import directions, stroke_between, stroke_ends
 from keyplan.planners.aims import Pull, lengths
 from keyplan.planners.objective import Objective
 from keyplan.planners.routes import Route
@@ -60,9 +60,7 @@ def perturb(strokes: Floats, scale: float, tool: Tool, rng: np.random.Generator)
     """Nearby strokes, a little longer so that the best length can still be chosen."""
     size = scale * rng.choice([0.3, 1.0], (len(strokes), 1))
     both = size * (0.006 + 0.2 * tool.half_width) * rng.standard_normal((len(strokes), 2))
-    starts = strokes[:, :2] + both
-    way = (
-        stroke_ends(strokes) + both + size * (0.004 + 0.12 * strokes[:, 3:]) * rng.standard_normal(both.shape) - starts
-    )
-    longer = lengths(way) + rng.uniform(0.01, 0.04, len(strokes))
-    return np.column_stack([starts, np.arctan2(way[:, 1], way[:, 0]), longer])
+    ends = stroke_ends(strokes) + both + size * (0.004 + 0.12 * strokes[:, 3:]) * rng.standard_normal(both.shape)
+    nearby = stroke_between(strokes[:, :2] + both, ends)
+    nearby[:, 3] += rng.uniform(0.01, 0.04, len(strokes))
+    return nearby

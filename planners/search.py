@@ -1,6 +1,6 @@
 """Chooses the next push: MPPI over the learned models, then a check of the best few against other physics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +24,8 @@ INSET = 0.006
 """Metres kept from what must not be touched, from what should stay put, and from the workspace's edge."""
 TRAVEL = 0.004
 """The cost of a metre of stroke, which only breaks ties."""
+DISTINCT = 0.006
+"""Metres by which the ends of the strokes that are checked must differ."""
 MISPLACED = 0.0015
 """How far aside the tool may be, against an object, when a push is checked."""
 
@@ -144,9 +146,9 @@ class Search:
         choices = [Choice(*row) for row in zip(strokes[safe], states[safe], gains.tolist(), strict=True)]
         return sorted(choices, key=lambda choice: -choice.gain)
 
-    def choices(self, rng: np.random.Generator, apart: float = 0.006) -> list[Choice]:
-        """Checked pushes whose ends differ by `apart`, best first."""
-        return self.check(_distinct(self.candidates(rng).actions, self.effort.finalists, apart))
+    def choices(self, rng: np.random.Generator) -> list[Choice]:
+        """Checked pushes that differ from one another, best first."""
+        return self.check(_distinct(self.candidates(rng).actions, self.effort.finalists, DISTINCT))
 
 
 def _distinct(strokes: Floats, count: int, apart: float) -> Floats:
@@ -158,13 +160,11 @@ def _distinct(strokes: Floats, count: int, apart: float) -> Floats:
     return strokes[kept]
 
 
-def next_push(
-    search: Search, rng: np.random.Generator, pause: Callable[[], None], efforts: Sequence[Effort] = EFFORTS
-) -> Choice | None:
+def next_push(search: Search, rng: np.random.Generator, pause: Callable[[], None]) -> Choice | None:
     """The push to make now, or None if none that is safe helps. `pause` is called between searches."""
     objective, best = search.objective, list[Choice]()
     left = objective.shortfall
-    for effort in efforts:
+    for effort in EFFORTS:
         if effort.disturbance is not None and not objective.bystanders:
             break
         pause()

@@ -9,7 +9,7 @@ import torch
 
 from keyplan.benchmarks.planner.loop import Chooser
 from keyplan.core.arrays import Floats
-from keyplan.dynamics.predictor import stroke_ends
+from keyplan.dynamics.predictor import stroke_between, stroke_ends
 from keyplan.dynamics.table import Table
 from keyplan.planners.aims import lengths
 from keyplan.planners.mppi import Candidates
@@ -22,8 +22,7 @@ REFUSED = 10.0
 
 
 def _strokes(ends: Floats) -> Floats:
-    way = ends[:, 2:] - ends[:, :2]
-    return np.column_stack([ends[:, :2], np.arctan2(way[:, 1], way[:, 0]), lengths(way)])
+    return stroke_between(ends[:, :2], ends[:, 2:])
 
 
 def _outcomes(search: Search, strokes: Floats) -> tuple[Floats, Floats]:
