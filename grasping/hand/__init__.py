@@ -1,0 +1,1 @@
+"""Dexterous grasps that keep off forbidden parts."""
