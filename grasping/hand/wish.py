@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from keyplan.core.arrays import Bools, Floats
+from keyplan.core.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -41,5 +41,5 @@ class Held:
     clearance: float | None
     holds: int
     mass: float
-    forbidden: Bools
-    wanted: Bools
+    forbidden: Mask
+    wanted: Mask
