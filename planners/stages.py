@@ -61,6 +61,8 @@ class _Stage:
         self.centres: dict[str, Floats] = {}
         self.turns: dict[str, float] = {}
         self.reaches: dict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
+        self.sent: set[str] = set()
+        """Objects with a keypoint whose target is not measured from that keypoint itself."""
 
     def aims(self) -> list[Aim]:
         aims = [aim for clause in self.stage for aim in self._read(clause)]
@@ -84,6 +86,8 @@ class _Stage:
             case Reach():
                 point = next(point for point in scene.keypoints if point.label == clause.keypoint)
                 self.reaches[point.object].append((point.position, locate(clause.to, scene)))
+                if clause.to.anchor != clause.keypoint:
+                    self.sent.add(point.object)
             case Move():
                 self.centres[clause.object] = locate(clause.to, scene)
             case Turn():
@@ -168,16 +172,8 @@ class _Stage:
 
     def _reach(self, thing: SceneObject, places: Floats, targets: Floats) -> Iterator[Aim]:
         """Keypoint targets as a whole-object aim. They need not be exactly possible: the nearest that is will do."""
-        shift = (targets - places).mean(axis=0)
         if thing.kind == "granular":
-            if len(places) > 1 and lengths(targets - targets.mean(axis=0)).max() < gathered_radius([thing]):
-                self.centres[thing.id] = targets.mean(axis=0)
-            elif len(places) == 1 or lengths(targets - places - shift).max() < 0.02:
-                self.centres[thing.id] = (
-                    targets[0] if len(places) == 1 and lengths(shift) > 0 else thing.position + shift
-                )
-            else:
-                yield Within(thing.id, arrangements.spanned(thing, targets), (thing.id,))
+            yield from self._pile_reach(thing, places, targets)
         elif thing.kind == "rope":
             yield self._rope_reach(thing, _blend(thing, places).argmax(axis=1), targets)
         elif lengths(places - places[0]).max() > 0.005 and lengths(targets - targets[0]).max() > 0.005:
@@ -186,6 +182,18 @@ class _Stage:
             self.centres[thing.id] = targets[0] + (thing.position - places[0]) * (len(places) == 1)
         else:
             yield Pins(thing.id, _blend(thing, places), targets, self._tolerance(thing))
+
+    def _pile_reach(self, pile: SceneObject, places: Floats, targets: Floats) -> Iterator[Aim]:
+        """Keypoints that move alike from where they are shift the pile; those sent to one place gather it there."""
+        shift, middle = (targets - places).mean(axis=0), targets.mean(axis=0)
+        alike = lengths(targets - places - shift).max() < 0.02
+        together = lengths(targets - middle).max() < gathered_radius([pile])
+        if alike and not (together and pile.id in self.sent):
+            self.centres[pile.id] = pile.position + shift
+        elif together:
+            self.centres[pile.id] = middle
+        else:
+            yield Within(pile.id, arrangements.spanned(pile, targets), (pile.id,))
 
     def _rope_reach(self, rope: SceneObject, nodes: Ints, targets: Floats) -> Aim:
         """Where the targets would pull the rope about taut, all of it between them is laid along them."""

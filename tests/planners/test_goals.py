@@ -7,6 +7,7 @@ import pytest
 
 from keyplan.core.errors import PlanError
 from keyplan.core.polygons import arc_length, polyline_distance
+from keyplan.core.scene import Keypoint
 from keyplan.core.setup import Board, Stick
 from keyplan.planners.sequence import plan_sequence
 from keyplan.simulation import items
@@ -33,6 +34,22 @@ def test_keypoints_sent_to_one_place_gather_there():
 def test_one_keypoint_of_a_pile_moves_all_of_it():
     beans, mark = carry_out("p1 = p2 + [0, 0, 0]", [pile(-0.1, 0), cross(0.1, 0.05)], Board())
     assert apart(beans.points, mark.position).max() < 0.055
+
+
+@pytest.mark.parametrize(
+    ("specification", "centre"),
+    [
+        ("p2 = p2 + [5, 0]", (-0.05, 0)),
+        ("p2 = p2 + [5, 0]\np3 = p3 + [5, 0]", (-0.05, 0)),
+        ("p2 = C + [5, 0]", (0.05, 0)),
+    ],
+)
+def test_a_keypoint_on_a_piles_rim_shifts_it_or_sends_it_to_a_place(specification, centre):
+    scene = scene_of(pile(-0.1, 0))
+    rim = sorted(scene["o1"].points, key=lambda grain: -grain[1])[:2]
+    marked = [Keypoint(label=f"p{n}", object="o1", position=grain) for n, grain in enumerate(rim, 2)]
+    scene = scene.model_copy(update={"keypoints": (*scene.keypoints, *marked)})
+    assert apart(pursue(specification, scene).objective(scene).destinations().mean(axis=0), centre) < 0.005
 
 
 def test_a_rope_is_laid_between_its_ends_targets():
