@@ -40,7 +40,7 @@ class Footprint:
 
 def footprint(frame: Frame, mask: Mask, kind: Kind) -> Footprint:
     """With no depth, a vessel's outline is taken to be its rim, and another thing's to lie at half its height."""
-    pixels, heights = masks.pixels(mask), _heights(frame, mask)
+    pixels, heights = masks.pixels(mask), heights_under(frame, mask)
     measured = heights is not None
     if heights is None:
         heights = np.full(len(pixels), kind.height * (1 if kind.open else 0.5))
@@ -55,7 +55,7 @@ def footprint(frame: Frame, mask: Mask, kind: Kind) -> Footprint:
     return Footprint(pixels, np.column_stack([xy, heights]), grid, origin, cell, measured)
 
 
-def _heights(frame: Frame, mask: Mask) -> Floats | None:
+def heights_under(frame: Frame, mask: Mask) -> Floats | None:
     """Depth is unsure at edges, so each pixel takes the median of the readings further in. None if there are few."""
     if frame.depth is None:
         return None
