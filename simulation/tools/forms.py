@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy.interpolate import PchipInterpolator
 from scipy.spatial import ConvexHull
@@ -31,12 +32,19 @@ class Finish:
 
 @dataclass(frozen=True)
 class Mesh:
-    """`finish` holds red, green, blue, metal and grain for each vertex, and `part` HANDLE or HEAD."""
+    """`finish` holds red, green, blue, metal and grain for each vertex, and `part` HANDLE or HEAD.
+
+    One piece of a tool may have the `name` of a finer part.
+    """
 
     vertices: Floats
     faces: Ints
     finish: Floats
     part: Ints
+    name: str = ""
+
+    def named(self, name: str) -> Self:
+        return replace(self, name=name)
 
     def turned(self, rotation_vector: ArrayLike, shift: ArrayLike = 0.0) -> Self:
         return replace(self, vertices=Rotation.from_rotvec(rotation_vector).apply(self.vertices) + shift)
@@ -51,9 +59,14 @@ class Mesh:
 
     def surface(self, count: int) -> Floats:
         """Points spread evenly over the faces."""
-        rng, areas = np.random.default_rng(0), np.linalg.norm(self.face_normals(), axis=1)
-        corners = self.vertices[self.faces[rng.choice(len(areas), count, p=areas / areas.sum())]]
-        return np.asarray((corners * rng.dirichlet(np.ones(3), count)[..., None]).sum(axis=1))
+        return self.sampled(count, np.random.default_rng(0))[0]
+
+    def sampled(self, count: int, rng: Generator) -> tuple[Floats, Ints]:
+        """Points spread evenly over the faces, and the face of each."""
+        areas = np.linalg.norm(self.face_normals(), axis=1)
+        faces = rng.choice(len(areas), count, p=areas / areas.sum())
+        corners = self.vertices[self.faces[faces]]
+        return (corners * rng.dirichlet(np.ones(3), count)[..., None]).sum(axis=1), faces
 
     def at_rest(self) -> Self:
         """Tipped on to the facet of its hull that lies below its centre, and standing on z = 0 over the origin."""

@@ -82,7 +82,7 @@ def _bristled(s: Style, length: float, wide: float, tall: float, body: Finish, l
     meshes = [bar(span(0, length), wide * np.array([0.6, 1, 1, 1, 0.6]), wide / 3, body, HEAD, boxy=0.6)]
     for x in np.linspace(0.08, 0.92, min(int(length / gauge / 1.1), 12)):
         for y in (-0.35, 0, 0.35):
-            tuft = bar(span(0, tall * s.between(0.9, 1.1)), [gauge, gauge * 1.3], gauge, hair, HEAD)
+            tuft = bar(span(0, tall * s.between(0.9, 1.1)), [gauge, gauge * 1.3], gauge, hair, HEAD).named("bristles")
             leaning = tuft.turned([0, -np.pi / 2 + splay * (2 * x - 1), 0]).turned([-splay * y * 2.5, 0, 0])
             meshes.append(leaning.turned([0, 0, 0], [x * length, y * wide, 0]))
     return [mesh.turned([np.pi / 2 * lying, 0, 0]) for mesh in meshes]
@@ -120,7 +120,7 @@ def _vessel(s: Style, radius: float, tall: float, foot: float, finish: Finish, p
     inner = [outside[-1] - 0.001, *(outside[::-1] - 0.004)], [tall, *np.maximum(rise[::-1] * tall, 0.005)]
     wall = lathed([*outside, *inner[0]], [*(rise * tall), *inner[1]], finish, part)
     inside = np.arange(len(wall.part)) >= len(wall.part) * 9 // 17
-    return [replace(wall, finish=np.where(inside[:, None], lining.rows(1), wall.finish))]
+    return [replace(wall, finish=np.where(inside[:, None], lining.rows(1), wall.finish), name="vessel")]
 
 
 def mug(s: Style) -> list[Mesh]:
@@ -150,8 +150,8 @@ def bottle(s: Style) -> list[Mesh]:
     return [
         bar(span(-length, 0), width, width, finish, HANDLE),
         bar(span(-length * s.between(0.6, 0.9), -length * 0.15), width * 1.02, width * 1.02, s.plastic(), HANDLE),
-        bar(span(0, neck), outline, outline, finish, HEAD),
-        bar(span(neck, neck + 0.016), 0.03, 0.03, s.plastic(), HEAD),
+        bar(span(0, neck), outline, outline, finish, HEAD).named("neck"),
+        bar(span(neck, neck + 0.016), 0.03, 0.03, s.plastic(), HEAD).named("cap"),
     ]
 
 

@@ -19,7 +19,7 @@ def hammer(s: Style) -> list[Mesh]:
     ]
     if s.chance(0.15):
         size *= s.between(1.2, 1.9)
-        return [*meshes, bar([[0, -reach], [0, reach]], size, size, steel, HEAD, boxy=s.between(0, 1))]
+        return [*meshes, bar([[0, -reach], [0, reach]], size, size, steel, HEAD, boxy=s.between(0, 1)).named("mallet")]
     face = size * (s.rough([1, 1, 0.65, 1, 1]) if s.chance(0.6) else np.ones(2))
     meshes.append(bar([[0, -0.012], [0, reach]], face, face, steel, HEAD, boxy=s.between(0, 1)))
     if s.chance(0.55):
@@ -149,7 +149,7 @@ def saw(s: Style) -> list[Mesh]:
     ]
     return [
         *meshes,
-        bar(bow, s.mm(8, 20), s.mm(6, 12), frame, HEAD, boxy=0.6),
+        bar(bow, s.mm(8, 20), s.mm(6, 12), frame, HEAD, boxy=0.6).named("frame"),
         bar(span(0, length + 0.015), s.mm(6, 13), 0.002, s.steel() if s.chance(0.6) else s.plastic(), HEAD, boxy=1),
     ]
 
@@ -161,7 +161,9 @@ def paintbrush(s: Style) -> list[Mesh]:
         bar(span(-length, 0), s.rough(outline), 0.011, body, HANDLE, boxy=0.5),
         bar(span(0, 0.028), wide, 0.013, s.steel(), HEAD, boxy=0.8),
         *(
-            bar([[0.028, y], [0.028 + tuft * s.between(0.93, 1), y * 1.1]], wide / 7, [0.012, 0.006], hair, HEAD)
+            bar([[0.028, y], [0.028 + tuft * s.between(0.93, 1), y * 1.1]], wide / 7, [0.012, 0.006], hair, HEAD).named(
+                "bristles"
+            )
             for hair in [s.wood() if s.chance(0.7) else s.plastic()]
             for y in np.linspace(-0.44, 0.44, 9) * wide
         ),
