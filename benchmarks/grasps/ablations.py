@@ -44,7 +44,8 @@ def _scene(model: Gater, rng: np.random.Generator, tally: Tally) -> None:
     for action, target in knowledge.tasks:
         for among in [[n] for n in range(TOOLS)] if action == HAND_OVER else [list(range(TOOLS))]:
             among = [n for n in among if tools[n].kind != target]
-            right = {(among[n], part) for n, part in right_holds(knowledge, [tools[n] for n in among], action, target)}
+            kinds = [tools[n].kind for n in among]
+            right = {(among[n], part) for n, part in right_holds(knowledge, kinds, action, target)}
             offered = [one for one in free if owner[one.thing.id] in among]
             if right:
                 vector = Grounding(model, table).named(target)
