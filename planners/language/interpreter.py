@@ -1,6 +1,5 @@
 """The interpreters' one interface, and the choice between them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -12,6 +11,7 @@ from keyplan.core.wire import Exchange
 from keyplan.planners.goal import Goal
 from keyplan.planners.language.builtin.reader import specify
 from keyplan.planners.language.builtin.refusals import not_understood
+from keyplan.planners.language.choice import vlm_is_on
 from keyplan.planners.language.parser import parse
 from keyplan.planners.language.statements import SpecificationError
 
@@ -50,8 +50,7 @@ class BuiltinInterpreter:
 
 
 def load_interpreter(data_dir: Path) -> Interpreter:
-    """The VLM where KEYPLAN_VLM_MODEL names one. A key alone never turns it on."""
-    if not os.environ.get("KEYPLAN_VLM_MODEL", "").strip():
+    if not vlm_is_on():
         return BuiltinInterpreter()
     from keyplan.planners.language.endpoint import Endpoint
     from keyplan.planners.language.vlm import VlmInterpreter, read_settings

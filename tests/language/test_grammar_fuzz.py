@@ -8,15 +8,14 @@ import pytest
 
 from keyplan.core.errors import PlanError
 from keyplan.planners.language.builtin.appearance import Appearance
-from keyplan.planners.language.builtin.grammar import rules
-from keyplan.planners.language.builtin.lexicon import entries
+from keyplan.planners.language.builtin.lexicon import pushing
 from keyplan.planners.language.interpreter import BuiltinInterpreter
 from keyplan.planners.stages import fix_stage
 
 PHRASES = defaultdict(
     list, NUMBER=["1", "2", "5", "0", "45", "2.5"], LETTER=list("tvlxq"), WORD=["widget"], LABEL=["o1"]
 )
-for words, tags in entries().items():
+for words, tags in pushing().entries.items():
     for name, _ in tags:
         PHRASES[name].append(" ".join(words))
 
@@ -30,7 +29,7 @@ def utter(pattern, rng, things, depth=0):
         case "name" if pattern.text == "thing" and (depth > 5 or rng.random() < 0.8):
             return [rng.choice(things)]
         case "name":
-            return utter(rules()[pattern.text], rng, things, depth + 1)
+            return utter(pushing().rules[pattern.text], rng, things, depth + 1)
         case "|":
             parts = [rng.choice(pattern.parts[: 1 if rng.random() < 0.4 else None])]
         case "sequence":
@@ -52,7 +51,9 @@ def test_any_sentence_gives_a_plannable_goal_or_a_refusal(seen, monkeypatch, nam
     (frame, scene), rng, goals = seen(name), random.Random(name), 0
     for _ in range(120):
         forms = rng.choices(["command", "command", "wish", "ban", "fragment"], k=rng.choice([1, 1, 2]))
-        text = rng.choice([", ", " then ", ". "]).join(" ".join(utter(rules()[form], rng, things)) for form in forms)
+        text = rng.choice([", ", " then ", ". "]).join(
+            " ".join(utter(pushing().rules[form], rng, things)) for form in forms
+        )
         try:
             goal = BuiltinInterpreter().interpret(frame, scene, text).goal
         except PlanError as error:

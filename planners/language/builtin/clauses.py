@@ -6,7 +6,7 @@ from itertools import chain
 
 from keyplan.planners.language.builtin.chatter import Aside, names_things
 from keyplan.planners.language.builtin.grammar import Chart, Node, TooInvolved
-from keyplan.planners.language.builtin.lexicon import tag
+from keyplan.planners.language.builtin.lexicon import pushing
 from keyplan.planners.language.builtin.likelihood import CLAUSE_COST, is_about_table, is_coherent, is_placed, strain
 from keyplan.planners.language.builtin.spelling import Sentence
 
@@ -37,8 +37,8 @@ Option = tuple[int, str, int, tuple[Node, ...]]
 class Splitter:
     def __init__(self, sentence: Sentence) -> None:
         self.sentence, self.words = sentence, sentence.words
-        self.tags = tag(self.words)
-        self.chart = Chart(self.words, self.tags)
+        self.tags = pushing().tag(self.words)
+        self.chart = Chart(pushing().rules, self.words, self.tags)
         self._covers: dict[tuple[int, str], Cover] = {}
 
     def split(self) -> tuple[Clause, ...]:

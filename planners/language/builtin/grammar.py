@@ -1,10 +1,8 @@
-"""Reads grammar.txt, and finds every way in which one of its rules fits the words from a given position."""
+"""Reads a grammar, and finds every way in which one of its rules fits the words from a given position."""
 
-import functools
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.resources import files
 from typing import NamedTuple
 
 READINGS_KEPT = 32
@@ -50,16 +48,19 @@ class TooInvolved(Exception):
     """The words fit the grammar in more ways than are worth searching."""
 
 
-@functools.cache
-def rules() -> dict[str, Pattern]:
-    text = re.sub(r"(?m)^#.*", "", files(__package__).joinpath("grammar.txt").read_text("utf-8"))
-    definitions = (line.split(":", 1) for line in text.replace("\n ", " ").splitlines() if line)
-    return {name: _choice(deque(re.findall(r"""'[^']+'|"[^"]+"|\w+|\S""", body))) for name, body in definitions}
+def read_rules(text: str) -> dict[str, Pattern]:
+    """A rule that is written again replaces the first, or adds to it if it starts with `|`."""
+    rules: dict[str, Pattern] = {}
+    for line in filter(None, re.sub(r"(?m)^#.*", "", text).replace("\n ", " ").splitlines()):
+        name, body = line.split(":", 1)
+        rule = _choice(deque(re.findall(r"""'[^']+'|"[^"]+"|\w+|\S""", body)))
+        rules[name] = rule if rule.parts[0].parts else Pattern("|", parts=rules[name].parts + rule.parts[1:])
+    return rules
 
 
-def literals() -> set[str]:
+def literals(rules: dict[str, Pattern]) -> set[str]:
     """The phrases that the grammar spells out."""
-    pending, found = list(rules().values()), set()
+    pending, found = list(rules.values()), set()
     while pending:
         pattern = pending.pop()
         pending.extend(pattern.parts)
@@ -88,8 +89,8 @@ def _choice(symbols: deque[str]) -> Pattern:
 class Chart:
     """A memoised top-down search. `tags[i]` holds the word classes that start at word i, one list past the last too."""
 
-    def __init__(self, words: Sequence[str], tags: Sequence[Sequence[Node]]) -> None:
-        self.words, self.tags = tuple(words), tags
+    def __init__(self, rules: dict[str, Pattern], words: Sequence[str], tags: Sequence[Sequence[Node]]) -> None:
+        self._rules, self.words, self.tags = rules, tuple(words), tags
         self._known: dict[tuple[str, int], list[Match]] = {}
         self._work = 0
 
@@ -102,7 +103,7 @@ class Chart:
             if name.isupper():
                 found = [(tag.end, (tag,)) for tag in self.tags[start] if tag.name == name]
             else:
-                found = self._match(rules()[name], start)
+                found = self._match(self._rules[name], start)
                 if not name.startswith("_"):
                     found = [(end, (Node(name, start, end, children=nodes),)) for end, nodes in found]
             self._known[name, start] = found

@@ -15,6 +15,7 @@ from keyplan.planners.language.builtin.bans import Ban, forbid
 from keyplan.planners.language.builtin.clauses import Clause, Splitter
 from keyplan.planners.language.builtin.goals import Step
 from keyplan.planners.language.builtin.grammar import Node, TooInvolved
+from keyplan.planners.language.builtin.lexicon import pushing
 from keyplan.planners.language.builtin.likelihood import strain
 from keyplan.planners.language.builtin.referents import Context
 from keyplan.planners.language.builtin.refusals import NO_GOAL, Misreading, Unclear, not_understood
@@ -31,7 +32,7 @@ STRAIN_ALLOWED = 4
 
 def read_clauses(text: str) -> list[Clause]:
     clauses: list[Clause] = []
-    for sentence in sentences(text):
+    for sentence in sentences(text, pushing()):
         try:
             clauses += Splitter(sentence).split()
         except (TooInvolved, RecursionError):
@@ -78,7 +79,7 @@ def forbidden(frame: Frame, scene: Scene, phrases: Sequence[str]) -> list[str]:
     """The regions, in the goal language, that noun phrases or whole prohibitions name."""
     table, appearance, regions = Table(scene), Appearance(frame, scene), []
     for phrase in phrases:
-        for sentence in sentences(phrase) or [Sentence((), (), frozenset())]:
+        for sentence in sentences(phrase, pushing()) or [Sentence((), (), frozenset())]:
             clause = Splitter(sentence).prohibition()
             context = Context(table, appearance, sentence)
             regions += first_sound(replace(clause, text=phrase), partial(forbid, context, moved=[])).written
