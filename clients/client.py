@@ -11,12 +11,13 @@ import httpx
 from pydantic import BaseModel
 
 from keyplan.clients.link import Link, LinkError
-from keyplan.clients.uploads import Pixels, frame_parts
+from keyplan.clients.uploads import Pixels, frame_parts, shape_parts
 from keyplan.core.errors import KeyplanError
 from keyplan.core.grasps import Gripper
+from keyplan.core.hands import Hand
 from keyplan.core.setup import Setup
 from keyplan.core.validation import validate
-from keyplan.core.wire import Episode, EpisodeRequest, GraspTask, Plan, Robot, Step, TargetRequest, Task
+from keyplan.core.wire import Episode, EpisodeRequest, GraspTask, HandTask, Plan, Robot, Step, TargetRequest, Task
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 UNFINISHED = ("queued", "running")
@@ -108,11 +109,37 @@ class Client:
         task = validate(GraspTask, fields, "The request", "invalid_request")
         return self.wait_for_plan(self.submit_plan(task, image, depth).id, timeout)
 
+    def hand_grasp(
+        self,
+        shape: Pixels,
+        instruction: str,
+        *,
+        depth: Pixels | None = None,
+        setup: Setup | Mapping[str, Any] | None = None,
+        avoid: Sequence[str] = (),
+        mass: float | None = None,
+        seed: int = 0,
+        timeout: float | None = None,
+    ) -> Plan:
+        """Asks how a Shadow Hand holds a thing, and waits. The plan has `hand`, or an `error`.
+
+        `shape` is a PLY, OBJ, STL or GLB file or (N, 3) points, in metres; with `depth` and `setup`, it is a picture.
+        """
+        fields = {"instruction": instruction, "setup": setup or {}, "avoid": avoid, "mass": mass, "seed": seed}
+        task = validate(HandTask, fields | {"hand": Hand()}, "The request", "invalid_request")
+        return self.wait_for_plan(self.submit_plan(task, shape, depth).id, timeout)
+
     def submit_plan(self, task: Task, image: Pixels, depth: Pixels | None = None, *, key: str | None = None) -> Plan:
-        """Returns as soon as the plan is stored. The same `key` gives the same plan."""
-        fields = task.model_dump(mode="json", exclude_none=True)
+        """Returns as soon as the plan is stored. The same `key` gives the same plan.
+
+        With a HandTask and no `depth`, `image` is the shape.
+        """
+        fields = task.model_dump(mode="json", exclude_none=True, exclude={"hand"})
         fields |= {name: json.dumps(fields[name]) for name in ("setup", "targets", "gripper") if name in fields}
-        path, files = _path("grasps" if isinstance(task, GraspTask) else "plans"), frame_parts(image, depth)
+        path = _path(
+            "hand-grasps" if isinstance(task, HandTask) else "grasps" if isinstance(task, GraspTask) else "plans"
+        )
+        files = shape_parts(image) if isinstance(task, HandTask) and depth is None else frame_parts(image, depth)
         return self._link.ask(Plan, "POST", path, data=fields, files=files, headers=_idempotent(key))
 
     def get_plan(self, plan_id: str, wait: float = 0) -> Plan:
@@ -127,6 +154,10 @@ class Client:
     def preview(self, plan_id: str) -> bytes:
         """The plan's picture, as PNG."""
         return self._link.send("GET", _path("plans", plan_id, "preview.png")).content
+
+    def hand_mesh(self, plan_id: str) -> bytes:
+        """A hand grasp's posed hand, as PLY."""
+        return self._link.send("GET", _path("plans", plan_id, "hand.ply")).content
 
     def plans(self) -> Iterator[Plan]:
         """Newest first."""

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from keyplan.core.errors import InputError
+from keyplan.core.ply import ply_bytes
 
 Pixels = bytes | str | os.PathLike[str] | NDArray[Any]
-"""A picture: the content of its file, the file's path, or an array."""
+"""A picture or a shape: the content of its file, the file's path, or an array."""
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
@@ -27,6 +28,13 @@ def frame_parts(image: Pixels, depth: Pixels | None) -> dict[str, tuple[str, byt
     if depth is not None:
         parts["depth"] = ("depth", _encode_depth(depth) if isinstance(depth, np.ndarray) else _content(depth))
     return parts
+
+
+def shape_parts(shape: Pixels) -> dict[str, tuple[str, bytes]]:
+    if isinstance(shape, np.ndarray) and (shape.shape[1:] != (3,) or shape.dtype.kind not in "fiu"):
+        detail = f"The shape is {shape.dtype} {shape.shape}; give (N, 3) points, or a picture with its depth."
+        raise InputError("invalid_shape", detail)
+    return {"shape": ("shape", ply_bytes(shape) if isinstance(shape, np.ndarray) else _content(shape))}
 
 
 def _content(file: bytes | str | os.PathLike[str]) -> bytes:

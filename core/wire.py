@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from keyplan.core.errors import InputError
 from keyplan.core.grasps import Grasp, Gripper, Use
+from keyplan.core.hands import Contact, Hand
 from keyplan.core.scene import Kind
-from keyplan.core.setup import ROBOT_NAME, Setup, Strict, Tool
+from keyplan.core.setup import ROBOT_NAME, Row, Setup, Strict, Tool
 
 Point = tuple[float, float]
 Instruction = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -60,6 +62,21 @@ class GraspTask(Task):
     """What a grasp is asked for. Its gripper is what tells it from a push's task."""
 
     gripper: Gripper
+
+
+class HandTask(Task):
+    """What a hand grasp is asked for. Its hand is what tells it from a push's task."""
+
+    hand: Hand
+    mass: float | None = Field(default=None, ge=0.001, le=10, description="Kilograms.")
+
+    def check_files(self, *, shape: bool, image: bool, depth: bool) -> None:
+        """Given which files came with it. Only a picture's task has a camera."""
+        if shape and (image or depth or self.setup != Setup()):
+            raise InputError("invalid_request", "Send a shape alone, or else an image with its depth and setup.")
+        if not (shape or (image and depth and self.setup.camera)):
+            detail = "Send a shape (PLY, OBJ, STL or GLB), or an image with its depth and a setup that has the camera."
+            raise InputError("invalid_request", detail)
 
 
 class ObjectResult(BaseModel):
@@ -134,6 +151,25 @@ class GraspResult(PlanResult):
     uses: list[Use] = []
 
 
+class HandResult(PlanResult):
+    """A closed hand, in the shape's frame, or in the world's for a picture. It has no objects, targets or pushes."""
+
+    objects: list[ObjectResult] = Field(default_factory=list)
+    keypoints: list[KeypointResult] = Field(default_factory=list)
+    targets: list[TargetResult] = Field(default_factory=list)
+    pushes: list[Push] = Field(default_factory=list)
+    tool: Hand = Hand()  # type: ignore[assignment]
+    pose: tuple[Row, Row, Row, Row] = Field(description="Palm to shape. The fingers point along z; the palm faces -y.")
+    joints: dict[str, float] = Field(description="The 22 finger joints, in radians.")
+    contacts: list[Contact]
+    part: str | None = Field(description="The part that is held.")
+    forbidden: list[str] = Field(description="The parts that were kept clear of, in the instruction's words.")
+    clearance: float | None = Field(description="Metres from the hand to the nearest of them; null if there is none.")
+    stable: bool = Field(description="Whether it withstood all six pulls in simulation.")
+    holds: int = Field(description="How many of the six it withstood.")
+    mass: float = Field(description="The kilograms that it was tested with.")
+
+
 class Plan(BaseModel):
     id: str
     status: Status
@@ -141,12 +177,17 @@ class Plan(BaseModel):
     instruction: str | None = None
     created_at: datetime
     error: Failure | None = None
-    result: PlanResult | GraspResult | None = None
+    result: PlanResult | GraspResult | HandResult | None = None
 
     @property
     def grasps(self) -> list[Grasp]:
         """Best first; empty unless this is a grasp that succeeded."""
         return self.result.grasps if isinstance(self.result, GraspResult) else []
+
+    @property
+    def hand(self) -> HandResult | None:
+        """The result, if this is a hand grasp that succeeded."""
+        return self.result if isinstance(self.result, HandResult) else None
 
 
 class EpisodeRequest(Task):

@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from keyplan.service import problems
 from keyplan.service.context import Service
 from keyplan.service.guards import Guards
-from keyplan.service.routes import episodes, examples, grasps, health, plans, robots, simulations
+from keyplan.service.routes import episodes, examples, grasps, hands, health, plans, robots, simulations
 from keyplan.service.telemetry import RequestTimer
 
 CONSOLE = Path(__file__).parent / "console"
@@ -33,7 +33,7 @@ def create_app(service: Service) -> FastAPI:
     # Guards checks the key; this only describes it in the OpenAPI document.
     described_key = [Security(HTTPBearer(auto_error=False))] if service.settings.api_key else []
     v1 = APIRouter(prefix="/v1", dependencies=described_key)
-    for resource in (plans, grasps, episodes, robots, examples, simulations):
+    for resource in (plans, grasps, hands, episodes, robots, examples, simulations):
         v1.include_router(resource.router)
     app.include_router(v1)
     app.include_router(health.router)

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from keyplan.core.errors import InputError
 from keyplan.service.fleet import Fleet
-from keyplan.service.guards import is_upload
+from keyplan.service.guards import PLAN_ROUTES, is_upload
 from keyplan.service.refusals import disk_full, try_later
 from keyplan.service.settings import MIB, Settings
 from keyplan.service.signals import Signals
@@ -40,6 +40,7 @@ class Service:
         self.runner = Runner(workers, Ledger(database), self.records, self.signals.notify)
         # Few pictures are unpacked at once, which bounds memory; and a burst of plans never delays a robot's frame.
         self.plan_uploads = CapacityLimiter(1)
+        self.shape_uploads = CapacityLimiter(1)
         self.step_uploads = CapacityLimiter(2)
         self.drawing = CapacityLimiter(2)
 
@@ -65,7 +66,7 @@ class Service:
         needed = self.settings.min_free_mib * MIB + 2 * int(request.headers.get("content-length", "0"))
         if shutil.disk_usage(self.settings.data_dir).free < needed:
             raise disk_full("The data folder's disk")
-        if request.scope["path"] == "/v1/plans":
+        if request.scope["path"] in PLAN_ROUTES:
             await to_thread.run_sync(self.intake.check_room_for_plan, request.headers.get("idempotency-key"))
 
     def cancel(self, kind: TaskKind, task_id: str, detail: str | None = None) -> None:

@@ -14,6 +14,7 @@ from keyplan.service.problems import problem
 from keyplan.service.refusals import Refusal
 from keyplan.service.settings import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MIB, Settings
 
+PLAN_ROUTES = ("/v1/plans", "/v1/grasps", "/v1/hand-grasps")
 _POLICY = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'none'; frame-ancestors 'none'"
 CONSOLE_POLICY = f"{_POLICY}; img-src 'self' blob:; require-trusted-types-for 'script'"
 _INLINE = "'self' 'unsafe-inline'"
@@ -53,7 +54,7 @@ def _check_key(headers: Headers, key: str) -> None:
 def _bounded(headers: Headers, receive: Receive) -> Receive:
     """Refuses a body that is declared too long now, and one that proves too long as it arrives."""
     limit = MAX_UPLOAD_BYTES if is_upload(headers) else MAX_JSON_BYTES
-    detail = f"The request is over {limit // MIB} MiB. Send less; pictures go as multipart/form-data, up to 64 MiB."
+    detail = f"The request is over {limit // MIB} MiB. Send less; files go as multipart/form-data, up to 64 MiB."
     too_large = InputError("too_large", detail, 413)
     if int(headers.get("content-length", "0")) > limit:
         raise too_large
@@ -115,7 +116,7 @@ class Guards:
             if self._key is not None and scope["path"].startswith("/v1"):
                 _check_key(request.headers, self._key.get_secret_value())
             receive = _bounded(request.headers, receive)
-            if scope["path"].startswith("/v1/plans"):
+            if scope["path"].startswith(PLAN_ROUTES):
                 await self._wait_turn()
                 receive = self._paced(receive)
             await self._admit(request)

@@ -42,7 +42,7 @@ def _caption(request: Task, step: StepRecord) -> str:
 
 
 def _draw(records: Records, episode_id: str, request: Task, step: StepRecord) -> Image.Image:
-    with importing:
+    with importing():
         from keyplan.perception.preview import preview
 
     rgb, upload_size = _displayed(records.file("episode", episode_id, step.step, "image"))

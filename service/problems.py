@@ -28,7 +28,12 @@ class Problem(BaseModel):
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"description": description, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for status, description in (("4XX", "Refused"), ("503", "Try again later"), ("507", "The disk is full"))
+    for status, description in {
+        "4XX": "Refused",
+        "501": "A package is missing",
+        "503": "Try again later",
+        "507": "The disk is full",
+    }.items()
 }
 
 

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def load_pipeline(data_dir: Path) -> "Pipeline":
-    with importing:
+    with importing():
         from keyplan.planners.pipeline import Pipeline
 
     return Pipeline(data_dir)

@@ -54,7 +54,7 @@ class Rendered:
 
 
 def _rig(name: str) -> Rig:
-    with importing:
+    with importing():
         from keyplan.simulation.robot import simulated_rig
 
     if name not in SEEDS:
@@ -64,7 +64,7 @@ def _rig(name: str) -> Rig:
 
 @cache
 def _render(name: str) -> Rendered:
-    with importing:
+    with importing():
         from keyplan.simulation.tasks import TASKS
 
     rig = _rig(name)

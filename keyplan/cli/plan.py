@@ -20,8 +20,8 @@ CameraFile = Annotated[Path | None, typer.Option(help="Calibration as ROS YAML, 
 Server = Annotated[str | None, typer.Option(help="Plan on the server at this URL, not in this process.")]
 Out = Annotated[Path | None, typer.Option(help="For the plan's picture. Default: keyplan-IMAGE.png, here.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the plan as the HTTP API gives it.")]
-Planner = Callable[[bytes, bytes | None], "tuple[PlanResult, bytes]"]
-"""From a picture and its depth to a result and its preview."""
+Planner = Callable[[bytes, bytes | None], "tuple[PlanResult, list[bytes]]"]
+"""From a picture and its depth to a result and its files: the preview, and then any hand."""
 
 
 @app.command()
@@ -39,63 +39,70 @@ def plan(
 ) -> None:
     """Plan the pushes that carry out an instruction, and draw them on the picture."""
     from keyplan.clients.calibration_files import load_setup
+    from keyplan.core.decode import decode_frame
     from keyplan.core.validation import validate
     from keyplan.core.wire import Task
 
     fields = {"instruction": instruction, "setup": load_setup(setup, camera), "seed": seed, "avoid": avoid or []}
     task = validate(Task, fields, "The request", "invalid_request")
 
-    def here(picture: bytes, depths: bytes | None) -> "tuple[PlanResult, bytes]":
+    def here(picture: bytes, depths: bytes | None) -> "tuple[PlanResult, list[bytes]]":
+        decode_frame(picture, depths, task.setup)  # Bad input is refused before the models take seconds to load.
         from keyplan.planners.pipeline import Pipeline
 
         outcome = Pipeline(default_data_dir()).plan(task, picture, depths)
-        return outcome.result, outcome.preview
+        return outcome.result, [outcome.preview]
 
-    result, written = carry_out(task, image, depth, here, server, out, as_json)
+    out = picture_path(image, out)
+    result = carry_out(task, image, depth, here, server, [out], as_json)
     if result and not as_json:
-        typer.echo(f"{_summary(result)}\nPicture: {written}")
+        typer.echo(f"{_summary(result)}\nPicture: {out}")
+
+
+def picture_path(source: Path, out: Path | None) -> Path:
+    return out or Path(f"keyplan-{source.stem}.png")
 
 
 def carry_out(
-    task: "Task", image: Path, depth: Path | None, here: Planner, server: str | None, out: Path | None, as_json: bool
-) -> "tuple[PlanResult | None, Path]":
-    """Plans on the server or else `here`, and writes the picture. A plan that fails raises its error."""
+    task: "Task", image: Path, depth: Path | None, here: Planner, server: str | None, outs: list[Path], as_json: bool
+) -> "PlanResult | None":
+    """Plans on the server or else `here`, and writes the plan's files to `outs`. A plan that fails raises its error."""
     from keyplan.clients.uploads import read_file
 
-    files = read_file(image), read_file(depth) if depth else None
-    out = out or Path(f"keyplan-{image.stem}.png")
-    if not out.parent.is_dir() or out.is_dir() or any(p and out.resolve() == p.resolve() for p in (image, depth)):
-        raise InputError("invalid_output", f"{out} is a folder, is in none, or is an input; give another --out.")
-    made, picture = _on_server(server, task, *files) if server else _here(here, task, *files)
+    sent = read_file(image), read_file(depth) if depth else None
+    for out in outs:
+        if not out.parent.is_dir() or out.is_dir() or any(p and out.resolve() == p.resolve() for p in (image, depth)):
+            raise InputError("invalid_output", f"{out} is a folder, is in none, or is an input; give another --out.")
+    made, files = _on_server(server, task, *sent) if server else _here(here, task, *sent)
     if as_json:
         typer.echo(made.model_dump_json(indent=2))
     if made.error:
         raise KeyplanError(made.error.code, made.error.detail)
-    out.write_bytes(picture)
-    return made.result, out
+    for out, content in zip(outs, files, strict=True):
+        out.write_bytes(content)
+    return made.result
 
 
-def _on_server(url: str, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
+def _on_server(url: str, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, list[bytes]]":
     from keyplan.clients.client import Client
 
     with Client(url) as client:
         made = client.wait_for_plan(client.submit_plan(task, image, depth).id)
-        return made, client.preview(made.id) if made.result else b""
+        wanted = ((client.preview, made.result), (client.hand_mesh, made.hand))
+        return made, [fetch(made.id) for fetch, exists in wanted if exists]
 
 
-def _here(planner: Planner, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, bytes]":
-    from keyplan.core.decode import decode_frame
+def _here(planner: Planner, task: "Task", image: bytes, depth: bytes | None) -> "tuple[Plan, list[bytes]]":
     from keyplan.core.wire import Failure, Plan
 
-    decode_frame(image, depth, task.setup)  # Bad input is refused before the models take seconds to load.
     made = Plan(id=uuid.uuid4().hex, status="failed", instruction=task.instruction, created_at=datetime.now(UTC))
     try:
-        made.result, picture = planner(image, depth)
+        made.result, files = planner(image, depth)
     except PlanError as error:
         made.error = Failure(code=error.code, detail=error.detail)
-        return made, b""
+        return made, []
     made.status = "succeeded"
-    return made, picture
+    return made, files
 
 
 def _summary(result: "PlanResult") -> str:

@@ -72,6 +72,13 @@ export async function picture(path, signal) {
   const response = await call(path, { signal });
   const url = URL.createObjectURL(await response.blob());
   signal?.addEventListener("abort", () => URL.revokeObjectURL(url));
+  const size = response.headers.get("Upload-Size")?.split("x").map(Number) ?? (await sizeOf(url));
   signal?.throwIfAborted();
-  return { url, size: response.headers.get("Upload-Size")?.split("x").map(Number) };
+  return { url, size };
+}
+
+export async function sizeOf(url) {
+  const image = Object.assign(new Image(), { src: url });
+  await image.decode();
+  return [image.naturalWidth, image.naturalHeight];
 }

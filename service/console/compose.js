@@ -1,12 +1,15 @@
 // The form: which picture, which words, and where they go.
-import { Problem, call, file, get, post } from "./api.js";
+import { Problem, call, file, get, post, sizeOf } from "./api.js";
 import { $, html } from "./dom.js";
 import { BLANK, reporting, showPanes, takeScreen } from "./screen.js";
 
-/** What the next plan is made from: `{sample, planId, shown, files}`; `files()` gives its image, depth and setup. */
+/** What the next plan is made from: `{sample, planId, shown, files}`. `files()` gives its image, depth and setup; or
+ * its shape, and then nothing is `shown`. */
 let source = null;
 let samples = [];
 
+const [invitation, example] = [[...$("photo-name").childNodes], $("instruction").placeholder];
+const isShape = () => Boolean(source && !source.shown);
 const absent = (error) => (error.status === 404 ? null : Promise.reject(error));
 const avoided = () =>
   $("avoid")
@@ -16,8 +19,11 @@ const avoided = () =>
 
 function choose(chosen, name) {
   source = chosen;
-  for (const id of ["depth", "setup", "width"]) $(id).value = "";
-  $("photo-name").replaceChildren(...(name ? [name] : ["Drop a photo here, or ", html("u", {}, "choose one")]));
+  for (const id of ["depth", "setup", "width", "mass"]) $(id).value = "";
+  $("photo-name").replaceChildren(...(name ? [name] : invitation));
+  for (const node of document.querySelectorAll(".pictures")) node.hidden = isShape();
+  $("hold").classList.toggle("primary", isShape());
+  $("instruction").placeholder = isShape() ? "Hold the knife by the handle, keep off the blade" : example;
   for (const button of $("samples").children) button.ariaPressed = button.value === source.sample?.name;
 }
 
@@ -28,15 +34,16 @@ function open(kind, id) {
 
 /** Shows the chosen picture, before there is a plan for it. */
 export async function showSource(signal) {
-  $("title").textContent = "What should move?";
-  $("hint").textContent = "Pick a sample or drop a photo of a table, say what should move, and press Plan.";
-  if (!source) return showPanes({ picture: BLANK });
+  $("title").textContent = isShape() ? "How should it be held?" : "What should move?";
+  $("hint").textContent = isShape()
+    ? "Say which part to hold and which to keep off, and press Hold. The shape must be in metres."
+    : "Pick a sample or drop a photo of a table, say what should move, and press Plan.";
+  if (!source?.shown) return showPanes({ picture: BLANK });
   const url = URL.createObjectURL(await source.shown());
   signal.addEventListener("abort", () => URL.revokeObjectURL(url));
   // A browser cannot show every format that the server reads, and the server says what is wrong with the rest.
-  const image = Object.assign(new Image(), { src: url });
-  const picture = await image.decode().then(
-    () => ({ url, size: [image.naturalWidth, image.naturalHeight] }),
+  const picture = await sizeOf(url).then(
+    (size) => ({ url, size }),
     () => BLANK,
   );
   if (!signal.aborted) showPanes({ picture });
@@ -57,17 +64,18 @@ function chooseSample(sample) {
   $("instruction").value = sample.instruction;
 }
 
-async function choosePhoto(photo) {
-  if (!photo) return;
+async function chooseFile(chosen) {
+  if (!chosen) return;
   if (source?.sample?.instruction === $("instruction").value) $("instruction").value = "";
-  choose({ shown: () => photo, files: () => ({ image: photo }) }, photo.name);
+  const shape = /\.(ply|obj|stl|glb)$/i.test(chosen.name) && { files: () => ({ shape: chosen }) };
+  choose(shape || { shown: () => chosen, files: () => ({ image: chosen }) }, chosen.name);
   $("photo").value = "";
   $("instruction").focus();
   await leaveForSource();
 }
 
-/** Makes a stored plan's picture the one that the form works on. */
-export function adoptPlan(planId, { instruction, setup, avoid }) {
+/** Makes a stored plan's picture or shape the one that the form works on. */
+export function adoptPlan(planId, { instruction, setup, avoid, hand, mass }) {
   if (source?.planId === planId) return;
   const path = `/v1/plans/${planId}`;
   const files = async () => ({
@@ -75,28 +83,32 @@ export function adoptPlan(planId, { instruction, setup, avoid }) {
     depth: await file(`${path}/depth`).catch(absent),
     setup: JSON.stringify(setup),
   });
-  choose({ planId, shown: () => file(`${path}/picture.jpg`), files });
+  const shape = hand && !setup.camera && { planId, files: async () => ({ shape: await file(`${path}/shape`) }) };
+  choose(shape || { planId, shown: () => file(`${path}/picture.jpg`), files }, shape && "This plan's shape");
+  $("mass").value = mass ?? "";
   $("instruction").value = instruction ?? "";
   $("avoid").value = avoid.join("\n");
   $("avoid").closest("details").open ||= avoid.length > 0;
 }
 
 /** `goal` is `{instruction}` or `{targets}`. */
-export async function submitPlan(goal, route = "/v1/plans") {
+export async function submitPlan(goal, route = "plans") {
   if (!source) throw new Problem({ detail: "Pick a sample or drop a photo first." });
   const from = source;
-  const { image, depth, setup } = await from.files();
+  const { shape, image, depth, setup } = await from.files();
   const width = $("width").value && JSON.stringify({ image_width_m: $("width").valueAsNumber });
   const fields = {
     ...goal,
+    shape,
     image,
+    mass: route === "hand-grasps" && $("mass").value,
     depth: $("depth").files[0] ?? depth,
     setup: $("setup").files[0] ?? (width || setup),
   };
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
   for (const phrase of avoided()) body.append("avoid", phrase);
-  const { id } = await (await call(route, { method: "POST", body })).json();
+  const { id } = await (await call(`/v1/${route}`, { method: "POST", body })).json();
   from.planId = id;
   open("plan", id);
 }
@@ -137,7 +149,7 @@ export async function loadSamples() {
 export function wireForm() {
   $("compose").onsubmit = reporting(async (event) => {
     event.preventDefault();
-    await submitPlan({ instruction: $("instruction").value }, event.submitter === $("grasp") ? "/v1/grasps" : undefined);
+    await submitPlan({ instruction: $("instruction").value }, isShape() ? "hand-grasps" : event.submitter?.value);
   });
   $("instruction").onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -145,13 +157,13 @@ export function wireForm() {
     $("compose").requestSubmit();
   };
   $("simulate").onclick = reporting(simulate);
-  $("photo").onchange = reporting(() => choosePhoto($("photo").files[0]));
+  $("photo").onchange = reporting(() => chooseFile($("photo").files[0]));
   for (const type of ["dragover", "dragleave", "drop"]) {
     addEventListener(type, (event) => {
       if (!event.dataTransfer.types.includes("Files") || event.target.type === "file") return;
       event.preventDefault();
       document.body.classList.toggle("dropping", type === "dragover");
-      if (type === "drop") reporting(choosePhoto)(event.dataTransfer.files[0]);
+      if (type === "drop") reporting(chooseFile)(event.dataTransfer.files[0]);
     });
   }
 }

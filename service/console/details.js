@@ -3,7 +3,7 @@ import { get, picture } from "./api.js";
 import { $, html } from "./dom.js";
 import { GRASPS_SHOWN } from "./overlay.js";
 import { reporting } from "./screen.js";
-import { centimetres, distance, objectName } from "./words.js";
+import { centimetres, count, distance, objectName } from "./words.js";
 
 const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
 const row = (tag, text, note) =>
@@ -14,6 +14,7 @@ const row = (tag, text, note) =>
     html("span", { class: "grow" }, text),
     html("span", { class: "quiet" }, note),
   );
+const folded = (title, text) => html("details", {}, html("summary", {}, title), html("pre", { tabindex: 0 }, text));
 const point = (values, digits) => `(${values.map((value) => value.toFixed(digits)).join(", ")})`;
 
 function pushRow({ start, end, start_pixel, end_pixel }, number) {
@@ -31,6 +32,25 @@ function graspSections({ objects, grasps = [], uses = [] }) {
     best.length && section("Grasps, by suitability", html("ol", {}, best)),
     answers.length && section("Uses, by suitability", html("ul", {}, answers)),
   ];
+}
+
+function handSection({ pose, joints, contacts, part, forbidden, clearance, stable, holds, mass }) {
+  const fact = (name, value) =>
+    html("li", {}, html("span", { class: "quiet" }, name), html("span", { class: "grow value" }, value));
+  const figure = (value) => value.toFixed(3).padStart(6);
+  const angles = Object.entries(joints).map(([name, angle]) => `${name} ${figure(angle)}`);
+  const facts = [
+    fact("Holds", `the ${part ?? "thing"}, with ${count(contacts.length, "contact", "contacts")}`),
+    forbidden.length && fact("Keeps off", `${forbidden.join(", ")}, by ${centimetres(clearance)}`),
+    fact(stable ? "Stable" : "Not stable", `withstood ${holds} of 6 pulls`),
+    fact("Mass", `${mass.toFixed(2)} kg`),
+  ];
+  return section(
+    "The grasp",
+    html("ul", {}, facts),
+    folded("Palm's pose", pose.map((values) => values.map(figure).join(" ")).join("\n")),
+    folded("Joints, in radians", angles.join("\n")),
+  );
 }
 
 function exampleRow(name, signal) {
@@ -52,15 +72,13 @@ function exchangeSection({ prompt, reply, examples }, signal) {
     ["Reply", reply],
   ].filter(([, text]) => text);
   return section(
-    "Retrieved examples",
+    examples.length ? "Retrieved examples" : "What the VLM was asked",
     html(
       "ul",
       {},
       examples.map((name) => exampleRow(name, signal)),
     ),
-    exchange.map(([title, text]) =>
-      html("details", {}, html("summary", {}, title), html("pre", { tabindex: 0 }, text)),
-    ),
+    exchange.map(([title, text]) => folded(title, text)),
   );
 }
 
@@ -81,6 +99,7 @@ export function showDetails(result, actions, signal, firstPush = 1) {
       html("p", { class: "quiet" }, `Interpreter: ${interpreter}`),
     ),
     ...graspSections(result),
+    result.joints && handSection(result),
     pushes.length &&
       section(
         `Pushes with the ${tool.kind}`,
@@ -90,17 +109,18 @@ export function showDetails(result, actions, signal, firstPush = 1) {
           pushes.map((push, i) => pushRow(push, firstPush + i)),
         ),
       ),
-    section(
-      "In view",
-      html(
-        "ul",
-        {},
-        objects.map((it) => row(it.id, objectName(it), avoided.includes(it.id) && "avoided")),
+    !result.joints &&
+      section(
+        "In view",
+        html(
+          "ul",
+          {},
+          objects.map((it) => row(it.id, objectName(it), avoided.includes(it.id) && "avoided")),
+        ),
       ),
-    ),
     exchange
       ? exchangeSection(exchange, signal)
-      : !result.grasps &&
+      : !(result.grasps || result.joints) &&
         section("Retrieved examples", html("p", { class: "quiet" }, "None: only a VLM is shown examples.")),
     html("div", { class: "actions" }, buttons),
   ];

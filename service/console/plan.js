@@ -5,7 +5,7 @@ import { showDetails } from "./details.js";
 import { $, download, html, update } from "./dom.js";
 import { allowDragging } from "./dragging.js";
 import { layers, moved } from "./overlay.js";
-import { reporting, showPanes, showProblem, showStatus } from "./screen.js";
+import { BLANK, reporting, showPanes, showProblem, showStatus } from "./screen.js";
 import { count, distance, goalOf, hasEnded, seconds } from "./words.js";
 
 const STAGES = [
@@ -13,10 +13,16 @@ const STAGES = [
   { words: "Write the goal", names: ["specifying", "asking"], timing: "specify" },
   { words: "Find the pushes", grasping: "Rank the grasps", names: ["planning"], timing: "plan" },
 ];
+const HAND_STAGES = [
+  { words: "Read the words", names: ["specifying", "asking"], timing: "specify" },
+  { words: "See the thing", names: ["perceiving"], timing: "perceive" },
+  { words: "Pose and test the hand", names: ["planning"], timing: "plan" },
+];
 
-function showStages({ status, stage, result }, { gripper }) {
-  const reached = result ? STAGES.length : STAGES.findIndex(({ names }) => names.includes(stage));
-  const items = STAGES.map(({ words, grasping, timing }, i) =>
+function showStages({ status, stage, result }, { gripper, hand, setup }) {
+  const stages = hand ? HAND_STAGES.filter(({ timing }) => setup.camera || timing !== "perceive") : STAGES;
+  const reached = result ? stages.length : stages.findIndex(({ names }) => names.includes(stage));
+  const items = stages.map(({ words, grasping, timing }, i) =>
     html(
       "li",
       { class: i < reached && "done", "aria-current": i === reached && "step" },
@@ -26,6 +32,14 @@ function showStages({ status, stage, result }, { gripper }) {
   );
   update($("stages"), items);
   $("stages").hidden = hasEnded(status) && !result;
+}
+
+const saving = (id, name) => async () => download(await file(`/v1/plans/${id}/${name}`), `plan-${id}-${name}`);
+
+async function showHand({ id, result }, signal) {
+  showPanes({ picture: await picture(`/v1/plans/${id}/preview.png`, signal), label: "The hand on the shape" });
+  $("hint").textContent = "The hand is blue, the part asked for is green, and what it keeps clear of is red.";
+  showDetails(result, { "Save hand (PLY)": saving(id, "hand.ply"), "Save picture": saving(id, "preview.png") }, signal);
 }
 
 function showResult({ id, result }, request, table, signal) {
@@ -40,7 +54,7 @@ function showResult({ id, result }, request, table, signal) {
   $("hint").textContent = request.gripper
     ? "The best grasp is green: a jaw at each end, closing along the line. The next best are blue."
     : "Drag a keypoint to plan for a target of your own, in place of the instruction.";
-  const actions = { "Save picture": async () => download(await file(`/v1/plans/${id}/preview.png`), `plan-${id}.png`) };
+  const actions = { "Save picture": saving(id, "preview.png") };
   if (request.instruction && !request.gripper)
     actions["Keep as example"] = async () => (await post("/v1/examples", { plan: id })) && "Kept";
   showDetails(result, actions, signal);
@@ -48,20 +62,21 @@ function showResult({ id, result }, request, table, signal) {
 
 export async function watchPlan(id, signal) {
   const path = `/v1/plans/${id}`;
-  const [request, table] = await Promise.all([get(`${path}/request`, signal), picture(`${path}/picture.jpg`, signal)]);
+  const request = await get(`${path}/request`, signal);
+  const table = request.hand && !request.setup.camera ? BLANK : await picture(`${path}/picture.jpg`, signal);
   adoptPlan(id, request);
   $("title").textContent = goalOf(request);
   showPanes({ picture: table });
   for (let wait = 0; ; wait = 0.25) {
     const plan = await poll(`${path}?wait=${wait}`, signal);
-    const pushes = request.gripper ? undefined : plan.result?.pushes.length;
+    const pushes = request.gripper || request.hand ? undefined : plan.result?.pushes.length;
     showStatus(
       plan.status,
       () => post(`${path}/cancel`),
       pushes === 0 ? "Already so" : pushes && count(pushes, "push", "pushes"),
     );
     showStages(plan, request);
-    if (plan.result) return showResult(plan, request, table, signal);
+    if (plan.result) return request.hand ? showHand(plan, signal) : showResult(plan, request, table, signal);
     if (!plan.error) continue;
     if (request.targets) $("hint").textContent = "Go back to the plan before to drag its keypoints again.";
     return showProblem(plan.error);

@@ -46,7 +46,7 @@ export function showStatus(status, stop, words = statusWord(status)) {
   Object.assign($("stop"), { hidden: hasEnded(status), onclick: reporting(stop) });
 }
 
-/** Shows pictures side by side, each `{picture, drawn, caption}`, and returns their SVG elements. */
+/** Shows pictures side by side, each `{picture, drawn, caption, label}`, and returns their SVG elements. */
 export function showPanes(...panes) {
   const viewers = panes.map(
     ({
@@ -56,6 +56,7 @@ export function showPanes(...panes) {
       },
       drawn = [],
       caption,
+      label = caption || "The table",
     }) =>
       svg(
         "svg",
@@ -63,7 +64,7 @@ export function showPanes(...panes) {
           class: "viewer",
           viewBox: `-0.5 -0.5 ${width} ${height}`,
           role: "group",
-          "aria-label": caption || "The table",
+          "aria-label": label,
         },
         url && svg("image", { href: url, x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" }),
         drawn,

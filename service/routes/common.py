@@ -32,9 +32,13 @@ def gives(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
-def read_upload(image: UploadFile, depth: UploadFile | None) -> Upload:
+def sent(file: UploadFile | None) -> bool:
     """A browser sends a file field that was left empty as a nameless, empty file."""
-    return Upload(image.file.read(), depth.file.read() if depth and (depth.size or depth.filename) else None)
+    return bool(file and (file.size or file.filename))
+
+
+def read_upload(image: UploadFile, depth: UploadFile | None) -> Upload:
+    return Upload(image.file.read(), depth.file.read() if depth and sent(depth) else None)
 
 
 def picture_response(image: bytes) -> Response:

@@ -50,7 +50,7 @@ def _with_model_version(service: Service, request: EpisodeRequest) -> EpisodeReq
     """Refuses an unknown model now, and records which version a bare name meant."""
     if request.model is None:
         return request
-    with importing:
+    with importing():
         from keyplan.dynamics.shelf import Shelf
 
     return request.model_copy(update={"model": Shelf(service.settings.data_dir).resolve(request.model)})

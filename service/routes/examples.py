@@ -34,7 +34,7 @@ def _add(service: Service, new: NewExample) -> Example:
     upload = records.upload("plan", new.plan)
     frame = decode_frame(upload.image, upload.depth, records.request("plan", new.plan).setup)
     seen, specification = Scene.model_validate_json(scene), plan.result.specification
-    with importing:
+    with importing():
         from keyplan.planners.language.examples import add_example
 
     return add_example(service.settings.data_dir, frame, seen, plan.instruction, specification, new.name)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from keyplan.core.decode import decode_frame, parse_setup
 from keyplan.core.validation import parse_json, validate
-from keyplan.core.wire import GraspTask, Plan, Task
+from keyplan.core.wire import GraspTask, HandTask, Plan, Task
 from keyplan.service.context import Served, Service
 from keyplan.service.routes.common import (
     BYTES,
@@ -25,6 +25,7 @@ from keyplan.service.routes.common import (
     takes,
 )
 from keyplan.service.settings import MAX_JSON_BYTES
+from keyplan.service.store.intake import ShapeUpload, Upload
 from keyplan.service.store.ledger import JobId
 from keyplan.service.store.records import Page
 
@@ -54,6 +55,12 @@ class PictureForm(BaseModel):
     @abstractmethod
     def task(self) -> Task: ...
 
+    def upload(self, task: Task) -> Upload | ShapeUpload:
+        """Refused unless it can be worked on."""
+        upload = read_upload(self.image, self.depth)
+        decode_frame(upload.image, upload.depth, task.setup)
+        return upload
+
 
 class PlanForm(PictureForm):
     targets: str | UploadFile | None = Field(default=None, description="JSON, in place of an instruction.")
@@ -80,9 +87,7 @@ def _read(service: Service, plan_id: str) -> Plan:
 def accept(service: Service, form: PictureForm, response: Response, key: str | None) -> Plan:
     task = form.task()
     service.intake.check_room_for_plan(key)
-    upload = read_upload(form.image, form.depth)
-    decode_frame(upload.image, upload.depth, task.setup)
-    plan_id, new = service.intake.add_plan(task, upload, key)
+    plan_id, new = service.intake.add_plan(task, form.upload(task), key)
     plan = _read(service, plan_id)
     if new:
         log.info("plan %s was accepted", plan_id)
@@ -123,8 +128,14 @@ def delete_plan(plan_id: str, service: Served) -> None:
 
 @router.get("/{plan_id}/preview.png", **gives("image/png"))
 def get_plan_preview(plan_id: str, service: Served) -> Response:
-    """Keypoints, targets, pushes and the predicted result, drawn on the picture."""
+    """Keypoints, targets, pushes and the predicted result, drawn on the picture; or the hand on the shape."""
     return Response(service.records.file("plan", plan_id, 0, "preview"), media_type="image/png")
+
+
+@router.get("/{plan_id}/hand.ply", **gives(BYTES))
+def get_plan_hand(plan_id: str, service: Served) -> Response:
+    """A hand grasp's posed hand: a binary PLY mesh, in metres and in the frame of its `pose`."""
+    return Response(service.records.file("plan", plan_id, 0, "hand"), media_type=BYTES)
 
 
 @router.get("/{plan_id}/picture.jpg", **gives("image/jpeg"))
@@ -136,11 +147,11 @@ async def get_plan_picture(plan_id: str, service: Served) -> Response:
 
 
 @router.get("/{plan_id}/request")
-def get_plan_request(plan_id: str, service: Served) -> GraspTask | Task:
+def get_plan_request(plan_id: str, service: Served) -> HandTask | GraspTask | Task:
     return service.records.request("plan", plan_id)
 
 
 @router.get("/{plan_id}/{file}", **gives(BYTES))
-def get_plan_file(plan_id: str, file: Literal["image", "depth"], service: Served) -> Response:
+def get_plan_file(plan_id: str, file: Literal["image", "depth", "shape"], service: Served) -> Response:
     """The file as it was sent."""
     return Response(service.records.file("plan", plan_id, 0, file), media_type=BYTES)

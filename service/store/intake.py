@@ -29,6 +29,22 @@ class Upload:
     image: bytes
     depth: bytes | None
 
+    @property
+    def sent(self) -> tuple[bytes | None, ...]:
+        return self.image, self.depth
+
+
+@dataclass(frozen=True)
+class ShapeUpload:
+    """A shape's file as it was sent, and the points read from it, as rows of three little-endian doubles."""
+
+    shape: bytes
+    points: bytes
+
+    @property
+    def sent(self) -> tuple[bytes | None, ...]:
+        return (self.shape,)
+
 
 def _check_room(connection: sa.Connection, kind: TaskKind) -> None:
     if connection.execute(_WAITING[kind]).scalar_one() >= MAX_WAITING:
@@ -76,10 +92,9 @@ def _add_task(
     return task_id
 
 
-def _add_job(connection: sa.Connection, task_id: str, n: int, upload: Upload, fingerprint: str) -> None:
+def _add_job(connection: sa.Connection, task_id: str, n: int, upload: Upload | ShapeUpload, fingerprint: str) -> None:
     connection.execute(jobs.insert(), {"task": task_id, "n": n, "digest": fingerprint, "strikes": 0})
-    parts = {"image": upload.image, "depth": upload.depth}
-    rows = [{"task": task_id, "n": n, "name": name, "data": data} for name, data in parts.items() if data]
+    rows = [{"task": task_id, "n": n, "name": name, "data": data} for name, data in vars(upload).items() if data]
     connection.execute(files.insert(), rows)
 
 
@@ -110,9 +125,9 @@ class Intake:
             if not _keyed(connection, "plan", key):
                 _check_room(connection, "plan")
 
-    def add_plan(self, task: Task, upload: Upload, key: str | None) -> tuple[str, bool]:
+    def add_plan(self, task: Task, upload: Upload | ShapeUpload, key: str | None) -> tuple[str, bool]:
         """The plan's id, and whether it is new."""
-        fingerprint = digest(task.model_dump_json().encode(), upload.image, upload.depth)
+        fingerprint = digest(task.model_dump_json().encode(), *upload.sent)
         with self._database.write() as connection:
             if plan_id := _repeated(connection, "plan", key, fingerprint):
                 return plan_id, False

@@ -38,6 +38,7 @@ class Outcome:
     answer: str | None = None
     state: str | None = None
     preview: bytes | None = field(default=None, repr=False)
+    hand: bytes | None = field(default=None, repr=False)
 
 
 def _update(job: JobId) -> sa.Update:
@@ -89,7 +90,7 @@ class Ledger:
             answered = _update(job).where(jobs.c.answer.is_(None))
             if not connection.execute(answered, {"answer": outcome.answer, "state": outcome.state}).rowcount:
                 return False
-            if outcome.preview:
-                preview = {"task": job.task, "n": job.n, "name": "preview", "data": outcome.preview}
-                connection.execute(files.insert(), preview)
+            for name, data in (("preview", outcome.preview), ("hand", outcome.hand)):
+                if data:
+                    connection.execute(files.insert(), {"task": job.task, "n": job.n, "name": name, "data": data})
             return outcome.status == "running" or end_task(connection, job.task, outcome.status, outcome.error)

@@ -15,6 +15,8 @@ from keyplan.core.wire import (
     Failure,
     GraspResult,
     GraspTask,
+    HandResult,
+    HandTask,
     Plan,
     PlanResult,
     Status,
@@ -29,8 +31,8 @@ UNFINISHED = tasks.c.status.in_(["queued", "running"])
 
 _TASK = tasks.select().where(tasks.c.id == sa.bindparam("id"), tasks.c.kind == sa.bindparam("kind"))
 _JOB = jobs.select().where(jobs.c.task == sa.bindparam("id"), jobs.c.n == sa.bindparam("number"))
-_REQUEST: TypeAdapter[Task] = TypeAdapter(Task | GraspTask)
-_RESULT: TypeAdapter[PlanResult] = TypeAdapter(PlanResult | GraspResult)
+_REQUEST: TypeAdapter[Task] = TypeAdapter(Task | GraspTask | HandTask)
+_RESULT: TypeAdapter[PlanResult] = TypeAdapter(PlanResult | GraspResult | HandResult)
 
 
 def digest(*parts: bytes | None) -> str:
@@ -59,7 +61,7 @@ def _error(task: Row) -> Failure | None:
 
 
 def plan_task(request: str) -> Task:
-    """A push's or a grasp's."""
+    """A push's, a grasp's or a hand's."""
     return _REQUEST.validate_json(request)
 
 

@@ -10,14 +10,14 @@ from typing import TypeVar, get_args
 from keyplan.core.decode import decode_frame
 from keyplan.core.errors import FailureCode, KeyplanError
 from keyplan.core.frame import Frame
-from keyplan.core.wire import EpisodeRequest, Failure, GraspTask
+from keyplan.core.wire import EpisodeRequest, Failure, GraspTask, HandTask
 from keyplan.service import telemetry
 from keyplan.service.refusals import Refusal
 from keyplan.service.store.ledger import JobId, Ledger, Outcome, Started
 from keyplan.service.store.records import Records
 from keyplan.service.store.rows import plan_task
 from keyplan.service.workers.slots import Slots, Ticket
-from keyplan.service.workers.work import GraspWork, PlanWork, StepWork, Stopped, Work, Worker, WorkerLost
+from keyplan.service.workers.work import GraspWork, HandWork, PlanWork, StepWork, Stopped, Work, Worker, WorkerLost
 
 MAX_TRIES = 3
 T = TypeVar("T")
@@ -103,7 +103,12 @@ class Attempt:
     def _work(self, started: Started) -> Work:
         job = self.job.id
         if job.kind == "plan":
-            task, upload = plan_task(started.request), self.records.upload("plan", job.task)
+            task = plan_task(started.request)
+            if isinstance(task, HandTask) and not task.setup.camera:
+                return HandWork(task, self.records.file("plan", job.task, 0, "points"))
+            upload = self.records.upload("plan", job.task)
+            if isinstance(task, HandTask):
+                return HandWork(task, upload)
             return GraspWork(task, upload) if isinstance(task, GraspTask) else PlanWork(task, upload)
         request, frame = EpisodeRequest.model_validate_json(started.request), self.job.frame
         if frame is None:

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
 from pydantic import BaseModel
 
+from keyplan.core.decode import decode_frame
 from keyplan.core.frame import Frame
-from keyplan.core.wire import EpisodeRequest, GraspTask, Status, Task
+from keyplan.core.wire import EpisodeRequest, GraspTask, HandTask, Status, Task
+from keyplan.grasping.hand.shape import Shape
 from keyplan.service.imports import importing
 from keyplan.service.store.intake import Upload
 from keyplan.service.store.ledger import Outcome
@@ -43,11 +46,30 @@ class GraspWork:
     upload: Upload
 
     def __call__(self, pipeline: "Pipeline", progress: Progress) -> Outcome:
-        with importing:
+        with importing():
             from keyplan.grasping.planner import plan_grasp
 
         done = plan_grasp(pipeline.data_dir, self.task, self.upload.image, self.upload.depth, progress)
         return Outcome("succeeded", None, _storable(done.result), None, done.preview)
+
+
+@dataclass(frozen=True)
+class HandWork:
+    task: HandTask
+    source: Upload | bytes
+    """A picture with its depth, or a `ShapeUpload`'s points."""
+
+    def __call__(self, pipeline: "Pipeline", progress: Progress) -> Outcome:
+        with importing():
+            from keyplan.grasping.hand.job import plan_hand
+
+        source: Shape | Frame
+        if isinstance(self.source, Upload):
+            source = decode_frame(self.source.image, self.source.depth, self.task.setup)
+        else:
+            source = Shape(np.frombuffer(self.source, "<f8").reshape(-1, 3).copy())
+        done = plan_hand(pipeline.data_dir, self.task, source, progress)
+        return Outcome("succeeded", None, _storable(done.result), None, done.preview, done.hand)
 
 
 @dataclass(frozen=True)
@@ -64,7 +86,7 @@ class StepWork:
         return Outcome(status, record.error, _storable(record), done.state)
 
 
-Work = PlanWork | GraspWork | StepWork
+Work = PlanWork | GraspWork | HandWork | StepWork
 
 
 class Stopped(BaseException):

@@ -28,7 +28,7 @@ PUSH = Push(start=(0.45, 0.0), end=(0.4, 0.0), start_pixel=(10, 10), end_pixel=(
 
 class StandIn:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder = self.data_dir = folder
         while (folder / "loading").exists():
             time.sleep(0.02)
         if (folder / "broken").exists():
