@@ -12,7 +12,7 @@ from keyplan.dynamics.bodies import Bodies
 from keyplan.dynamics.compiled import kernel
 
 MARGIN = 0.003
-"""Shapes this near may touch within one step."""
+"""Shapes this near may touch within one fine step."""
 NX, NY, A_NORMAL, A_TANGENT, B_NORMAL, B_TANGENT, GAP, FRICTION, NORMAL, TANGENT, PER_NORMAL, PER_TANGENT = range(12)
 
 
@@ -66,6 +66,18 @@ def gap(bodies: Bodies, vertices: Floats, a: int, b: int) -> float:
 
 
 @kernel
+def apart(motion: Motion, a: int, b: int, distance: float) -> bool:
+    """Whether two bodies' centres are further apart than that."""
+    pose = motion.pose
+    return bool((pose[a, 0] - pose[b, 0]) ** 2 + (pose[a, 1] - pose[b, 1]) ** 2 > distance * distance)
+
+
+@kernel
+def moving(motion: Motion, body: int) -> bool:
+    return bool((motion.delta[body, 0] != 0) | (motion.delta[body, 1] != 0))
+
+
+@kernel
 def commit(bodies: Bodies, motion: Motion, body: int) -> None:
     """Move a body by its `delta`."""
     vertices, pose, delta = motion
@@ -79,17 +91,17 @@ def commit(bodies: Bodies, motion: Motion, body: int) -> None:
 
 
 @kernel
-def add_contacts(bodies: Bodies, motion: Motion, a: int, b: int, contacts: Contacts, count: int) -> int:
-    """List a's vertices that are near b, from row `count` on, and give the new count. The tool has moved already."""
+def add_contacts(bodies: Bodies, motion: Motion, a: int, b: int, margin: float, contacts: Contacts, count: int) -> int:
+    """List a's vertices that are near b, from row `count` on, and give the new count. The tool has moved by `delta`."""
     vertices, pose, delta = motion
     mobility, radius = bodies.mobility, bodies.radius[a]
     for i in range(bodies.first[a], bodies.first[a + 1]):
         x, y = vertices[i, 0], vertices[i, 1]
-        if (x - pose[b, 0]) ** 2 + (y - pose[b, 1]) ** 2 > (bodies.bound[b] + radius + MARGIN) ** 2:
+        if (x - pose[b, 0]) ** 2 + (y - pose[b, 1]) ** 2 > (bodies.bound[b] + radius + margin) ** 2:
             continue
         distance, nx, ny = nearest(vertices, bodies.first[b], bodies.first[b + 1], x, y)
         clear = max(distance - radius - bodies.radius[b], -MARGIN)
-        if clear > MARGIN or count == len(contacts.rows):
+        if clear > margin or count == len(contacts.rows):
             continue
         x, y = x - nx * radius, y - ny * radius
         ax, ay, bx, by = x - pose[a, 0], y - pose[a, 1], x - pose[b, 0], y - pose[b, 1]
@@ -138,8 +150,8 @@ def press(bodies: Bodies, delta: Floats, contacts: Contacts, c: int) -> float:
 
 
 @kernel
-def press_discs(bodies: Bodies, motion: Motion, rear: int, front: int, reach: float) -> None:
-    """Two discs keep `reach` apart; `rear` is the one nearer the tool."""
+def press_discs(bodies: Bodies, motion: Motion, rear: int, front: int, reach: float, share: float) -> None:
+    """Two discs keep `reach` apart. `rear` is the one nearer the tool, and `front` gives way by its `share`."""
     pose, delta = motion.pose, motion.delta
     dx, dy = delta[front, 0] - delta[rear, 0], delta[front, 1] - delta[rear, 1]
     nx, ny = pose[front, 0] - pose[rear, 0] + dx, pose[front, 1] - pose[rear, 1] + dy
@@ -149,9 +161,6 @@ def press_discs(bodies: Bodies, motion: Motion, rear: int, front: int, reach: fl
     nx, ny, depth = nx / distance, ny / distance, reach - distance
     limit = bodies.physics[front, 1] * depth
     grip = min(max(dx * ny - dy * nx, -limit), limit)
-    share = bodies.mobility[front, 0] / (
-        bodies.mobility[front, 0] + bodies.physics[front, 6] * bodies.mobility[rear, 0]
-    )
-    for body, part in ((front, share), (rear, share - 1)):
-        delta[body, 0] += part * (depth * nx - grip * ny)
-        delta[body, 1] += part * (depth * ny + grip * nx)
+    fx, fy = depth * nx - grip * ny, depth * ny + grip * nx
+    delta[front, 0], delta[front, 1] = delta[front, 0] + share * fx, delta[front, 1] + share * fy
+    delta[rear, 0], delta[rear, 1] = delta[rear, 0] + (share - 1) * fx, delta[rear, 1] + (share - 1) * fy

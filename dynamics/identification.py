@@ -9,9 +9,10 @@ from pydantic import BaseModel, ConfigDict
 
 from keyplan.core.arrays import Floats, StoredFloats
 from keyplan.core.setup import Tool
+from keyplan.dynamics.bodies import Conditions
 from keyplan.dynamics.materials import Material
 from keyplan.dynamics.models import Model, Models
-from keyplan.dynamics.predictor import Predictor
+from keyplan.dynamics.predictor import UNBOUNDED, Predictor, physics_of
 from keyplan.dynamics.table import Table
 from keyplan.dynamics.transitions import MOVED, paired
 from keyplan.dynamics.variants import scaled
@@ -39,6 +40,12 @@ def _with(model: Model, factors: Floats) -> Model:
     return replace(model, physics=scaled(model.physics, dict(zip(names, factors.tolist(), strict=True))))
 
 
+def _swept_under(tried: list[Models], table: Table, tool: Tool, stroke: Floats) -> Floats:
+    conditions = [Conditions(physics_of(one, table.objects), [0.0] * len(table.objects), UNBOUNDED) for one in tried]
+    predictor = Predictor(tried[0], table, tool, conditions=conditions)
+    return predictor.swept(np.tile(stroke, (len(tried), 1)), range(len(tried)))
+
+
 class Evidence(BaseModel):
     """For each material: every hypothesis's log-likelihood."""
 
@@ -56,9 +63,8 @@ class Evidence(BaseModel):
             own, seen = before.indices(names), now.points[now.indices(names)]
             if material.cohesive and len(own) != len(seen):
                 continue
-            twin = Predictor(models, before, tool)
             tried = [{**models, kind: _with(models[kind], row)} for row in _hypotheses(material)[1]]
-            swept = np.array([Predictor(one, before, tool, twin=twin).swept(stroke[None])[0][own] for one in tried])
+            swept = _swept_under(tried, before, tool, stroke)[:, own]
             start = before.points[own]
             moved = np.linalg.norm(swept - start, axis=2).max(axis=0) > 2 * MOVED
             truth = np.array([seen if material.cohesive else paired(state, seen) for state in swept])

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import nn
@@ -13,7 +12,6 @@ from keyplan.dynamics.bodies import Physics
 from keyplan.dynamics.materials import MATERIALS, Material
 
 SHIPPED = Path(__file__).parent / "weights"
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def load_model(path: Path) -> Model:
     network = material.network()
     with safe_open(path, "pt") as file:
         network.load_state_dict({name: file.get_tensor(name) for name in list(file.keys())})
-        return Model(material, Physics(**json.loads(file.metadata()["physics"])), network.to(DEVICE).eval())
+        return Model(material, Physics(**json.loads(file.metadata()["physics"])), network.eval())
 
 
 def load_models(folder: Path = SHIPPED) -> Models:

@@ -1,6 +1,7 @@
 """The networks. Each reads the graph of a whole swept push and says, for every node, how far off the sweep is."""
 
 import warnings
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,10 +23,10 @@ class Round(MessagePassing):  # type: ignore[misc]
         self.mix = nn.Linear(2 * width, width)
         self.out = nn.Linear(width, width)
 
-    def forward(self, hidden: Tensor, edge_index: Tensor, edges: Tensor, group: Tensor) -> Tensor:
+    def forward(self, hidden: Tensor, edge_index: Tensor, edges: Tensor, group: Tensor, groups: int) -> Tensor:
         own, other = self.ends(hidden).chunk(2, dim=1)
         heard = self.propagate(edge_index, own=own, other=other.contiguous(), edges=edges)
-        context = self.whole(global_mean_pool(hidden, group)).index_select(0, group)
+        context = self.whole(global_mean_pool(hidden, group, groups)).index_select(0, group)
         updated: Tensor = hidden + self.out(torch.relu(self.mix(torch.cat([hidden, heard], dim=1)) + context))
         return updated
 
@@ -45,10 +46,10 @@ class GraphNet(nn.Module):
         self.rounds = nn.ModuleList(Round(width) for _ in range(rounds))
         self.decode = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2))
 
-    def forward(self, nodes: Tensor, edge_index: Tensor, edges: Tensor, group: Tensor) -> Tensor:
+    def forward(self, nodes: Tensor, edge_index: Tensor, edges: Tensor, group: Tensor, groups: int) -> Tensor:
         hidden = self.encode(nodes)
         for layer in self.rounds:
-            hidden = layer(hidden, edge_index, edges, group)
+            hidden = layer(hidden, edge_index, edges, group, groups)
         residual: Tensor = self.decode(hidden)
         return residual
 
@@ -69,14 +70,19 @@ class StateNet(nn.Module):
             nn.Linear(width, 2 * corners),
         )
 
-    def forward(self, nodes: Tensor, edge_index: Tensor, edges: Tensor, group: Tensor) -> Tensor:
+    def forward(self, nodes: Tensor, edge_index: Tensor, edges: Tensor, group: Tensor, groups: int) -> Tensor:
         residual: Tensor = self.layers(nodes.view(-1, self.corners * NODE_FEATURES)).view(-1, 2)
         return residual
 
 
+def moved_to(graphs: Graphs, device: str | torch.device) -> Graphs:
+    """With tensors in place of arrays. Nothing that is on the device already is copied."""
+    tensors: list[Any] = [torch.as_tensor(array, device=device) for array in graphs[:-1]]
+    return Graphs._make([*tensors, graphs.groups])
+
+
 def residuals(network: nn.Module, graphs: Graphs) -> Tensor:
     """(nodes, 2): metres to add to the sweep's outcome, in the tool's frame."""
-    device = next(network.parameters()).device
-    *inputs, gate = (torch.from_numpy(array).to(device) for array in graphs[:5])
-    metres: Tensor = network(*inputs) * gate[:, None] * (UNIT / 10)
+    nodes, edge_index, edges, group, gate, _, groups = moved_to(graphs, next(network.parameters()).device)
+    metres: Tensor = network(nodes, edge_index, edges, group, groups) * (gate[:, None] * (UNIT / 10))
     return metres

@@ -1,28 +1,25 @@
 """Predicts strokes on one table: the contact sweep, then each material's learned correction."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from keyplan.core.arrays import Floats, Ints
 from keyplan.core.polygons import cross
 from keyplan.core.scene import SceneObject
-from keyplan.core.setup import Tool, Workspace
-from keyplan.dynamics.bodies import SKIN, Bodies, Physics, build_bodies, dressed
-from keyplan.dynamics.graphs import Graphs, build_graphs
-from keyplan.dynamics.materials import Material
+from keyplan.core.setup import Tool
+from keyplan.dynamics.bodies import Bodies, Conditions, Physics, build_bodies
+from keyplan.dynamics.correction import add_residuals
+from keyplan.dynamics.device import CPU, Device
+from keyplan.dynamics.graphs import Graphs, Subject, build_graphs
 from keyplan.dynamics.models import Models
 from keyplan.dynamics.networks import residuals
-from keyplan.dynamics.sweep import retreat, sweep
+from keyplan.dynamics.sweep import Work, land_all, sweep_all, work_for
 from keyplan.dynamics.table import Table
 
-WORTH_THREADS = 60
-"""Metres of stroke times points, from which a sweep is shared among the cores."""
-_POOL = ThreadPoolExecutor(torch.get_num_threads(), "sweep")
+UNBOUNDED = (-1e9, -1e9, 1e9, 1e9)
 
 
 def directions(strokes: Floats) -> Floats:
@@ -58,97 +55,83 @@ def carry(thing: SceneObject, moved: Floats, places: Floats) -> Floats:
     return carried
 
 
+def physics_of(models: Models, things: Sequence[SceneObject]) -> list[Physics]:
+    return [models[thing.kind].physics if thing.kind in models else Physics() for thing in things]
+
+
 @dataclass(frozen=True)
 class Predictor:
-    """A stroke is a row of start (2), heading and length.
+    """A stroke is a row of start (2), heading and length. Strokes and states are arrays of the `device`.
 
-    `keep` gives the distance to keep from each `fixed` object, and from any movable one that must not be touched.
+    `conditions` cover the table's objects and then the `fixed`. Without any: the models' physics, and no fence.
     """
 
     models: Models
     table: Table
     tool: Tool
     fixed: Sequence[SceneObject] = ()
-    keep: Mapping[str, float] = field(default_factory=dict)
-    workspace: Workspace | None = None
-    twin: "Predictor | None" = None
-    """One with the same table, tool and fixed objects, whose geometry need not be worked out again."""
+    conditions: Sequence[Conditions] = ()
+    device: Device = CPU
 
     @cached_property
-    def _geometry(self) -> Bodies:
-        return self.twin._geometry if self.twin else build_bodies(self.table.objects, self.fixed, self.tool)
-
-    @cached_property
-    def _bodies(self) -> Bodies:
+    def bodies(self) -> Bodies:
         things = [*self.table.objects, *self.fixed]
-        physics = [self.models[thing.kind].physics if thing.kind in self.models else Physics() for thing in things]
-        return dressed(self._geometry, physics, [self.keep.get(thing.id, 0.0) for thing in things])
+        conditions = self.conditions or [Conditions(physics_of(self.models, things), [0.0] * len(things), UNBOUNDED)]
+        return self.device.put(build_bodies(things, self.tool, conditions))
+
+    def work(self, strokes: int) -> tuple[int, Work]:
+        """The number of workers for so many strokes, and their memory."""
+        workers = self.device.workers(strokes, len(self.table.points))
+        return workers, work_for(self.bodies, self.device, workers)
+
+    def land(self, strokes: Floats, clearance: float) -> None:
+        """Begin each stroke far enough back for the tool to come down clear. One with no room gets the length NaN."""
+        workers, work = self.work(len(strokes))
+        self.device.launch(land_all, workers, self.bodies, work, strokes, clearance)
+
+    def sweep(self, strokes: Floats, states: Floats, conditions: range) -> None:
+        """Fill in `states`, with an equal run of the strokes under each of some conditions."""
+        (workers, work), each = self.work(len(strokes)), len(strokes) // len(conditions)
+        self.device.launch(sweep_all, workers, self.bodies, work, strokes, conditions.start, each, states)
+
+    def swept(self, strokes: Floats, conditions: range = range(1)) -> Floats:
+        """(strokes, P, 2): the sweep's state after each stroke, or NaN where it passes a fence or the limits."""
+        states: Floats = self.device.empty((len(strokes), *self.table.points.shape))
+        self.sweep(strokes, states, conditions)
+        return states
 
     @cached_property
-    def _face(self) -> tuple[Bodies, float]:
-        """The bodies with a board as its front face, which has sharp corners, and how far ahead that face is."""
-        radius = self._bodies.radius.copy()
-        radius[0] = min(radius[0], SKIN) if self.tool.half_width else radius[0]
-        return self._bodies._replace(radius=radius), self.tool.radius - radius[0]
+    def _subjects(self) -> dict[str, tuple[Subject, int]]:
+        """For each material on the table, with its number of points."""
+        subjects = dict[str, tuple[Subject, int]]()
+        for kind in dict.fromkeys(thing.kind for thing in self.table.objects):
+            things = [thing for thing in self.table.objects if thing.kind == kind]
+            subject = Subject(
+                before=self.table.points,
+                spans=np.array([(self.table.spans[t.id].start, self.table.spans[t.id].stop) for t in things]),
+                radii=np.array([thing.radius for thing in things]),
+                whole=self.models[kind].material.cohesive,
+                rigid=things[0].is_polygon,
+                half_width=self.tool.half_width,
+                tool_radius=self.tool.radius,
+            )
+            subjects[kind] = self.device.put(subject), sum(len(thing.points) for thing in things)
+        return subjects
 
-    def land(self, strokes: Floats, clearance: float) -> Floats:
-        """The strokes, begun far enough back for the tool to come down clear. Those with no room become NaN."""
-        back = retreat(self._bodies, np.ascontiguousarray(strokes), clearance)
-        back[np.isinf(back)] = np.nan
-        starts = strokes[:, :2] - back[:, None] * directions(strokes)
-        return np.column_stack([starts, strokes[:, 2], strokes[:, 3] + back])
+    def graphs(self, kind: str, strokes: Floats, swept: Floats) -> tuple[Graphs, Ints]:
+        return build_graphs(self.device, *self._subjects[kind], strokes, swept)
 
-    def sweep(self, strokes: Floats, every_stop: bool = False) -> tuple[Floats, Ints, Floats]:
-        """States, with each one's stroke and length. Nothing is returned from past a fence or the workspace's edge."""
-        area = self.workspace
-        limits = np.concatenate([area.low, area.high]) if area else np.array([-1e9, -1e9, 1e9, 1e9])
-        face, ahead = self._face
-        strokes = np.column_stack([strokes[:, :2] + ahead * directions(strokes), strokes[:, 2:]])
-        if strokes[:, 3].sum() * len(face.points) < WORTH_THREADS:
-            return sweep(face, strokes, limits, every_stop)
-        shares = np.array_split(np.arange(len(strokes)), min(len(strokes), 2 * torch.get_num_threads()))
-        states, owners, gone = zip(
-            *_POOL.map(lambda own: sweep(face, strokes[own], limits, every_stop), shares), strict=True
-        )
-        owners = tuple(own[index] for own, index in zip(shares, owners, strict=True))
-        return np.concatenate(states), np.concatenate(owners), np.concatenate(gone)
-
-    def graphs(self, material: Material, strokes: Floats, swept: Floats) -> Graphs:
-        things = [thing for thing in self.table.objects if thing.kind == material.kind]
-        spans = np.array([[self.table.spans[thing.id].start, self.table.spans[thing.id].stop] for thing in things])
-        radii, tool = np.array([thing.radius for thing in things]), np.array([self.tool.half_width, self.tool.radius])
-        return build_graphs(
-            self.table.points, swept, np.ascontiguousarray(strokes), spans, radii, material.cohesive, tool
-        )
-
-    def correct(self, strokes: Floats, swept: Floats) -> Floats:
-        """The learned models' prediction, given each stroke's swept state."""
-        states, ahead, touched = swept.copy(), directions(strokes), set()
-        for kind in {thing.kind for thing in self.table.objects}:
-            graphs = self.graphs(self.models[kind].material, strokes, swept)
-            if not len(graphs.nodes):
-                continue
-            with torch.inference_mode():
-                local = residuals(self.models[kind].network, graphs).cpu().numpy()
-            forward = ahead[graphs.state]
-            states[graphs.state, graphs.point] += local[:, :1] * forward + local[:, 1:] * forward[:, ::-1] * [-1, 1]
-            touched.update(self.table.owners[np.unique(graphs.point)].tolist())
-        for thing in (self.table.objects[i] for i in touched):
-            if thing.is_polygon:
-                span = self.table.spans[thing.id]
-                states[:, span] = fit_rigid(thing.points, states[:, span])
-        return states
-
-    def swept(self, strokes: Floats) -> Floats:
-        """(strokes, P, 2): the sweep's state after each whole stroke, or NaN where it trespasses."""
-        states = np.full((len(strokes), *self.table.points.shape), np.nan)
-        reached, allowed, _ = self.sweep(strokes)
-        states[allowed] = reached
-        return states
+    def correct(self, strokes: Floats, states: Floats) -> None:
+        """Turn each stroke's swept state into the learned models' prediction."""
+        for kind, (subject, _) in self._subjects.items():
+            graphs, starts = self.graphs(kind, strokes, states)
+            if len(graphs.nodes):
+                local = self.device.infer(residuals, self.models[kind].network, graphs)
+                workers = self.device.workers(len(states), 0)
+                self.device.launch(add_residuals, workers, subject, strokes, starts, graphs.point, local, states)
 
     def predict(self, strokes: Floats) -> Floats:
-        """The same, corrected by the learned models."""
+        """The swept states, corrected."""
         states = self.swept(strokes)
-        allowed = np.isfinite(states).all(axis=(1, 2))
-        states[allowed] = self.correct(strokes[allowed], states[allowed])
+        self.correct(strokes, states)
         return states

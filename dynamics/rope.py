@@ -11,7 +11,7 @@ from typing import NamedTuple
 from keyplan.core.arrays import Floats
 from keyplan.dynamics.bodies import Bodies
 from keyplan.dynamics.compiled import kernel
-from keyplan.dynamics.contact import Motion, commit, nearest
+from keyplan.dynamics.contact import Motion, commit, moving, nearest
 
 STRETCH = 2e5
 CONTACT = 2e5
@@ -106,8 +106,10 @@ def _find_contacts(bodies: Bodies, motion: Motion, work: RopeWork, first: int, e
 @kernel
 def _add_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: int, step: float) -> None:
     nodes, pose = work.nodes, motion.pose
-    work.band[: 2 * (end - first) + 6] = 0.0
-    work.move[: 2 * (end - first) + 6] = 0.0
+    for i in range(2 * (end - first) + 6):
+        work.move[i] = 0.0
+        for k in range(6):
+            work.band[i, k] = 0.0
     bend = bodies.physics[first, 4] ** 3 / nodes[first, REST_LENGTH] ** 2
     ax = ay = 0.0
     for i in range(first, end):
@@ -134,9 +136,11 @@ def _add_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: i
 
 
 @kernel
-def step_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: int, disturbed: bool) -> None:
-    """Move the nodes `first:end`, if the tool touches them or another body has `disturbed` them."""
-    count = _find_contacts(bodies, motion, work, first, end)
+def step_rope(bodies: Bodies, motion: Motion, work: RopeWork, first: int, end: int) -> None:
+    """Move the nodes `first:end`, if the tool touches them or another body has moved one."""
+    count, disturbed = _find_contacts(bodies, motion, work, first, end), False
+    for i in range(first, end):
+        disturbed |= moving(motion, i)
     if count == 0 and not disturbed:
         return
     nodes, move, pose, contacts = work.nodes, work.move, motion.pose, work.contacts

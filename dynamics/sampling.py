@@ -14,7 +14,7 @@ def random_strokes(predictor: Predictor, rng: np.random.Generator, tries: int) -
     aims += share * (points[rng.integers(len(points), size=tries)] - aims) * (rng.random((tries, 1)) < 0.4)
     aims += rng.normal(0, 0.004 + 0.4 * tool.half_width, (tries, 2))
     strokes = np.column_stack([aims, rng.uniform(-np.pi, np.pi, tries), 0.02 * 10 ** rng.random(tries)])
-    strokes = predictor.land(strokes, rng.uniform(0.005, 0.015))
+    predictor.land(strokes, rng.uniform(0.005, 0.015))
     strokes = strokes[strokes[:, 3] <= 0.3]
-    touching: Floats = strokes[np.unique(predictor.sweep(strokes, every_stop=True)[1])]
+    touching: Floats = strokes[np.abs(predictor.swept(strokes) - points).max(axis=(1, 2)) > 1e-9]
     return touching

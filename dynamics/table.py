@@ -29,7 +29,7 @@ class Table:
 
     @cached_property
     def points(self) -> Floats:
-        return np.concatenate([np.zeros((0, 2)), *(thing.points for thing in self.objects)])
+        return np.ascontiguousarray(np.concatenate([np.zeros((0, 2)), *(thing.points for thing in self.objects)]))
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -50,12 +50,16 @@ class Table:
         return states[..., self.spans[object_id], :]
 
     def centre(self, object_id: str, states: Floats) -> Floats:
-        centre: Floats = self._centre_blends[object_id] @ self.of(object_id, states)
+        centre: Floats = self.centre_blends[object_id] @ self.of(object_id, states)
         return centre
 
     @cached_property
-    def _centre_blends(self) -> dict[str, Floats]:
+    def centre_blends(self) -> dict[str, Floats]:
         return {thing.id: centre_blend(thing) for thing in self.objects}
+
+    @cached_property
+    def centres(self) -> dict[str, Floats]:
+        return {thing.id: self.centre(thing.id, self.points) for thing in self.objects}
 
     def indices(self, ids: Iterable[str]) -> Ints:
         return np.array([i for name in ids for i in range(self.spans[name].start, self.spans[name].stop)], np.int64)

@@ -12,14 +12,15 @@ from scipy.optimize import minimize
 from keyplan.core.arrays import Floats
 from keyplan.dynamics.bodies import Physics
 from keyplan.dynamics.graphs import Graphs, join
-from keyplan.dynamics.models import DEVICE, Model
-from keyplan.dynamics.networks import residuals
+from keyplan.dynamics.models import Model
+from keyplan.dynamics.networks import moved_to, residuals
 from keyplan.dynamics.predictor import directions
 from keyplan.dynamics.table import Table
 from keyplan.dynamics.transitions import Transition, mean_error
 
 Report = Callable[[str], None]
 BATCH = 32
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,12 @@ def _example(model: Model, push: Transition) -> tuple[Graphs, Floats]:
     """A push's graph, and each node's true residual in the tool's frame."""
     predictor, stroke = push.predictor({model.material.kind: model}), push.stroke[None]
     swept = predictor.swept(stroke)
-    graphs = predictor.graphs(model.material, stroke, swept)
+    graphs = predictor.graphs(model.material.kind, stroke, swept)[0]
     cos, sin = directions(push.stroke)
     return graphs, (push.outcome(swept[0]) - swept[0])[graphs.point] @ np.array([[cos, -sin], [sin, cos]])
 
 
-def _batches(model: Model, pushes: Sequence[Transition]) -> list[tuple[Graphs, torch.Tensor]]:
+def _batches(model: Model, pushes: Sequence[Transition], device: str) -> list[tuple[Graphs, torch.Tensor]]:
     """Each push and its mirror image, one of the two with observation noise; rows are residual (2) and weight."""
     rng, examples = np.random.default_rng(0), []
     for push in pushes:
@@ -94,7 +95,7 @@ def _batches(model: Model, pushes: Sequence[Transition]) -> list[tuple[Graphs, t
     for first in range(0, len(examples), BATCH):
         graphs, wanted = zip(*examples[first : first + BATCH], strict=True)
         rows = np.concatenate([np.column_stack([own, np.full(len(own), 1 / len(own) / BATCH)]) for own in wanted])
-        batches.append((join(list(graphs)), torch.tensor(rows, dtype=torch.float32, device=DEVICE)))
+        batches.append((moved_to(join(list(graphs)), device), torch.tensor(rows, dtype=torch.float32, device=device)))
     return batches
 
 
@@ -105,17 +106,18 @@ def fit_network(
     report: Report,
     rate: float = 3e-3,
     checkpoint: Path | None = None,
+    device: str = DEVICE,
 ) -> None:
     """Train the model's network in place on the mean distance, going on from `checkpoint` if that exists."""
-    network, batches = model.network.to(DEVICE), _batches(model, pushes)
+    network, batches = model.network.to(device), _batches(model, pushes, device)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=epochs * len(batches), pct_start=0.1)
     parts: tuple[Any, ...] = (network, optimiser, schedule)
     if checkpoint and checkpoint.exists():
-        for part, state in zip(parts, torch.load(checkpoint, DEVICE, weights_only=True), strict=True):
+        for part, state in zip(parts, torch.load(checkpoint, device, weights_only=True), strict=True):
             part.load_state_dict(state)
     for epoch in range(schedule.last_epoch // len(batches), epochs):
-        total = torch.zeros((), device=DEVICE)
+        total = torch.zeros((), device=device)
         for index in np.random.default_rng(epoch).permutation(len(batches)):
             graphs, rows = batches[index]
             misses = ((residuals(network, graphs) - rows[:, :2]).square().sum(dim=1) + 1e-7).sqrt()
@@ -130,3 +132,4 @@ def fit_network(
             torch.save([part.state_dict() for part in parts], checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)
         report(f"epoch {epoch + 1} of {epochs}: training error {float(total) / len(batches):.2f} mm")
+    network.cpu()

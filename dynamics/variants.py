@@ -1,9 +1,6 @@
 """Other physics that a table might have. A push is checked against them, and an episode picks the likeliest."""
 
-from dataclasses import replace
-
 from keyplan.dynamics.bodies import Physics
-from keyplan.dynamics.models import Models
 
 FACTORS = (
     {"tool_friction": 0.45, "mutual_friction": 0.4, "gyration": 0.85, "bend_length": 1.6},
@@ -14,11 +11,4 @@ FACTORS = (
 
 
 def scaled(physics: Physics, factors: dict[str, float]) -> Physics:
-    return Physics(**{name: value * factors.get(name, 1.0) for name, value in physics._asdict().items()})
-
-
-def variants(models: Models) -> list[Models]:
-    return [
-        {kind: replace(model, physics=scaled(model.physics, factors)) for kind, model in models.items()}
-        for factors in FACTORS
-    ]
+    return Physics(*(value * factors.get(name, 1.0) for name, value in zip(Physics._fields, physics, strict=True)))

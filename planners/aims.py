@@ -1,4 +1,4 @@
-"""Aims: the parts of a goal, fixed on the table. Each measures how far states are from it, and says where to pull."""
+"""Aims: the parts of a goal, fixed on the table. Each says how to measure its miss, and where to pull."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,24 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from keyplan.core.arrays import Floats
-from keyplan.core.polygons import arc_length, centroid, cross, resample
+from keyplan.core.polygons import arc_length, centroid, resample
 from keyplan.core.setup import Workspace
 from keyplan.dynamics.table import Table
+from keyplan.planners import measures
 from keyplan.planners.areas import Area
+from keyplan.planners.cost import PILE_WEIGHT
+from keyplan.planners.measures import Measure, Spots
 
-PILE_WEIGHT = 3.0
-"""A whole pile weighs as much in the cost as this many pieces."""
 STRAYS = 0.03
 """The share of a pile that may lie just outside its place, by at most STRAY_REACH metres."""
 STRAY_REACH = 0.015
-
-
-class Excess(NamedTuple):
-    """Metres beyond tolerance, (states, n), negative where met; the n weights; and the share that may stay unmet."""
-
-    metres: Floats
-    weights: Floats
-    spare: float = 0.0
 
 
 class Pull(NamedTuple):
@@ -44,14 +37,14 @@ class Aim(ABC):
         return isinstance(self, Pins | Pose)
 
     @abstractmethod
-    def excess(self, table: Table, states: Floats) -> Excess: ...
+    def measure(self, spots: Spots) -> Measure: ...
 
     @abstractmethod
     def pull(self, table: Table) -> Pull: ...
 
 
-def _shared(metres: Floats, weight: float = 1.0, spare: float = 0.0) -> Excess:
-    return Excess(metres, np.full(metres.shape[-1], weight / metres.shape[-1]), spare)
+def _shared(parts: int, weight: float = 1.0) -> list[float]:
+    return [weight / parts] * parts
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -73,8 +66,12 @@ class Pins(Aim):
     targets: Floats
     tolerance: float
 
-    def excess(self, table: Table, states: Floats) -> Excess:
-        return _shared(lengths(self.blend @ table.of(self.object, states) - self.targets) - self.tolerance)
+    def measure(self, spots: Spots) -> Measure:
+        first, own = spots.count, spots.of(self.object)
+        for row in self.blend:
+            spots.blend((own.start + row.nonzero()[0]).tolist(), row[row.nonzero()].tolist())
+        pinned = range(first, spots.count)
+        return Measure(measures.PINS, pinned, spots.zero, _shared(len(pinned)), [self.tolerance], self.targets)
 
     def pull(self, table: Table) -> Pull:
         return Pull(self.blend @ table.by_id[self.object].points, self.targets)
@@ -88,13 +85,10 @@ class Pose(Aim):
     tolerance: float
     turn_tolerance: float
 
-    def excess(self, table: Table, states: Floats) -> Excess:
-        centre, goal = table.centre(self.object, states), centroid(self.target)
-        here, there = table.of(self.object, states) - centre[:, None], self.target - goal
-        turn = np.abs(np.arctan2(cross(here, there).sum(axis=-1), (here * there).sum(axis=(-2, -1))))
-        lever = max(float(lengths(there).mean()), 0.05)
-        columns = [lengths(centre - goal) - self.tolerance, lever * (turn - self.turn_tolerance)]
-        return _shared(np.stack(columns, axis=-1), 2.0)
+    def measure(self, spots: Spots) -> Measure:
+        goal = centroid(self.target)
+        sizes = *goal, self.tolerance, self.turn_tolerance, max(float(lengths(self.target - goal).mean()), 0.05)
+        return Measure(measures.POSE, spots.of(self.object), spots.centres[self.object], [1, 1], sizes, self.target)
 
     def pull(self, table: Table) -> Pull:
         return Pull(table.by_id[self.object].points, self.target)
@@ -106,16 +100,10 @@ class Straight(Aim):
 
     workspace: Workspace
 
-    def excess(self, table: Table, states: Floats) -> Excess:
-        points, length = table.of(self.object, states), arc_length(table.by_id[self.object].points)
-        middle, direction = points.mean(axis=1), best_direction(points)
-        aside = np.abs(cross(points - middle[:, None], direction[:, None]))
-        slack = 0.965 * lengths(np.diff(points, axis=1)).sum(axis=1) - lengths(points[:, -1] - points[:, 0])
-        tolerance = float(np.clip(0.038 * length, 0.008, 0.03))
-        room = np.minimum(middle - self.workspace.low, self.workspace.high - middle) - np.abs(direction) * length / 2
-        cramped = np.minimum(0.025 - room.min(axis=1), 5 * slack)
-        metres = np.column_stack([slack, cramped, aside.max(axis=1) - tolerance, aside - tolerance])
-        return Excess(metres, np.array([1.0, 1.0, 0.5, *np.full(aside.shape[1], 0.5 / aside.shape[1])]))
+    def measure(self, spots: Spots) -> Measure:
+        own, length = spots.of(self.object), arc_length(spots.table.by_id[self.object].points)
+        sizes = *self.workspace.low, *self.workspace.high, length, min(max(0.038 * length, 0.008), 0.03)
+        return Measure(measures.STRAIGHT, own, spots.zero, [1, 1, 0.5, *_shared(len(own), 0.5)], sizes)
 
     def pull(self, table: Table) -> Pull:
         points = table.by_id[self.object].points
@@ -124,11 +112,10 @@ class Straight(Aim):
         return Pull(points, points.mean(axis=0) + np.linspace(-half, half, len(points)))
 
 
-def _handles(table: Table, object_id: str, states: Floats, whole: bool) -> Floats:
-    """The points that must be in place: a piece's centre, unless the whole of it counts."""
-    if table.by_id[object_id].is_polygon and not whole:
-        return table.centre(object_id, states)[..., None, :]
-    return table.of(object_id, states)
+def _handles(table: Table, object_id: str) -> Floats:
+    """A piece's centre, or all the points of anything else."""
+    thing = table.by_id[object_id]
+    return table.centres[object_id][None] if thing.is_polygon else thing.points
 
 
 @dataclass(frozen=True)
@@ -147,20 +134,18 @@ class Within(Aim):
     def fixed(self) -> bool:
         return not (self.floating or self.area.is_path)
 
-    def _group(self, table: Table, states: Floats) -> Floats:
-        return np.concatenate([_handles(table, name, states, False) for name in self.group], axis=-2)
-
-    def excess(self, table: Table, states: Floats) -> Excess:
-        thing, points = table.by_id[self.object], _handles(table, self.object, states, self.whole)
-        if self.floating:
-            points = points - self._group(table, states).mean(axis=-2, keepdims=True)
-        metres = self.area.distance(points) + (thing.radius + 0.002 if self.whole else 0.0)
+    def measure(self, spots: Spots) -> Measure:
+        thing, area = spots.table.by_id[self.object], self.area
+        own = spots.of(self.object) if self.whole else spots.handles(self.object)
+        origin = spots.middle(self.group) if self.floating else spots.zero
+        sizes = area.filled, 1, (thing.radius + 0.002 if self.whole else 0.0) - area.radius
         if thing.kind == "granular":
-            return _shared(metres, PILE_WEIGHT, STRAYS)
-        return _shared(np.concatenate([metres.max(axis=-1, keepdims=True), metres.mean(axis=-1, keepdims=True)], -1))
+            weights = _shared(len(own), PILE_WEIGHT)
+            return Measure(measures.EACH_IN_AREA, own, origin, weights, sizes, area.points, STRAYS)
+        return Measure(measures.ALL_IN_AREA, own, origin, _shared(2), sizes, area.points)
 
     def pull(self, table: Table) -> Pull:
-        group, places = self._group(table, table.points), _handles(table, self.object, table.points, False)
+        group, places = np.concatenate([_handles(table, name) for name in self.group]), _handles(table, self.object)
         middle = group.mean(axis=0)
         if self.area.is_path:
             return Pull(places, self.area.nearest_on_path(places))
@@ -175,15 +160,17 @@ class Outside(Aim):
 
     area: Area
 
-    def excess(self, table: Table, states: Floats) -> Excess:
-        thing, points = table.by_id[self.object], table.of(self.object, states)
+    def measure(self, spots: Spots) -> Measure:
+        thing, own, area = spots.table.by_id[self.object], spots.of(self.object), self.area
+        sizes = area.filled, -1, thing.radius + 0.003 + area.radius
+        if thing.kind == "granular":
+            return Measure(measures.EACH_IN_AREA, own, spots.zero, _shared(len(own), PILE_WEIGHT), sizes, area.points)
         if thing.is_polygon:
-            points = np.concatenate([points, (points + np.roll(points, 1, -2)) / 2, points.mean(-2, keepdims=True)], -2)
-        metres = thing.radius + 0.003 - self.area.distance(points)
-        return _shared(metres, PILE_WEIGHT) if thing.kind == "granular" else _shared(metres.max(-1, keepdims=True))
+            own = spots.means([*([spot] for spot in own), *([own[i - 1], own[i]] for i in range(len(own))), own])
+        return Measure(measures.ALL_IN_AREA, own, spots.zero, [1, 0], sizes, area.points)
 
     def pull(self, table: Table) -> Pull:
-        thing, places = table.by_id[self.object], _handles(table, self.object, table.points, False)
+        thing, places = table.by_id[self.object], _handles(table, self.object)
         size = float(lengths(thing.points - places[0]).max()) if thing.is_polygon else thing.radius
         outward = self.area.gradient(places + 1e-4)
         return Pull(places, places + outward * np.maximum(size + 0.015 - self.area.distance(places), 0)[:, None])
@@ -196,16 +183,17 @@ class Cover(Aim):
     path: Floats
     tolerance: float
 
-    def _gaps(self, table: Table, states: Floats) -> tuple[Floats, Floats]:
-        stations = resample(self.path, int(np.clip(arc_length(self.path) / 0.03, 3, 16)))
-        return stations, lengths(table.of(self.object, states)[..., None, :, :] - stations[:, None])
+    @property
+    def _stations(self) -> Floats:
+        return resample(self.path, int(np.clip(arc_length(self.path) / 0.03, 3, 16)))
 
-    def excess(self, table: Table, states: Floats) -> Excess:
-        return _shared(self._gaps(table, states)[1].min(axis=-1) - self.tolerance)
+    def measure(self, spots: Spots) -> Measure:
+        own, stations = spots.of(self.object), self._stations
+        return Measure(measures.COVER, own, spots.zero, _shared(len(stations)), [self.tolerance], stations)
 
     def pull(self, table: Table) -> Pull:
-        stations, gaps = self._gaps(table, table.points)
-        return Pull(table.by_id[self.object].points[gaps.argmin(axis=-1)], stations)
+        grains, stations = table.by_id[self.object].points, self._stations
+        return Pull(grains[lengths(grains - stations[:, None]).argmin(axis=-1)], stations)
 
 
 @dataclass(frozen=True)
@@ -215,15 +203,12 @@ class Unmixed(Aim):
     others: tuple[str, ...]
     distance: float
 
-    def _away(self, table: Table, states: Floats) -> Floats:
-        centres = np.stack([table.centre(name, states) for name in self.others], axis=-2)
-        return table.centre(self.object, states)[..., None, :] - centres
-
-    def excess(self, table: Table, states: Floats) -> Excess:
-        metres = np.maximum(self.distance - lengths(self._away(table, states)), -0.03)
-        return Excess(metres, np.ones(len(self.others)))
+    def measure(self, spots: Spots) -> Measure:
+        others = spots.means([[spots.centres[name]] for name in self.others])
+        return Measure(measures.AWAY, others, spots.centres[self.object], [1] * len(others), [self.distance])
 
     def pull(self, table: Table) -> Pull:
-        away, centre = self._away(table, table.points), table.centre(self.object, table.points)
+        centre = table.centres[self.object]
+        away = centre - np.array([table.centres[name] for name in self.others])
         out = np.maximum(self.distance / (lengths(away) + 1e-9) - 1, 0) @ away
         return Pull(centre[None], centre[None] + 2 * out)

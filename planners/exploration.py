@@ -1,11 +1,13 @@
 """Varied, safe pushes with no goal, for `keyplan adapt` to learn from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from keyplan.core.errors import PlanError
 from keyplan.core.scene import Scene, SceneObject
+from keyplan.dynamics.device import CPU
 from keyplan.dynamics.sampling import random_strokes
 from keyplan.planners.aims import Within
 from keyplan.planners.areas import Area
@@ -27,7 +29,8 @@ def keeping_central(scene: Scene, forbidden: Sequence[SceneObject]) -> Objective
 
 def exploratory_push(search: Search, rng: np.random.Generator) -> Choice:
     """One of the more centring of a few random strokes that pass the checks of any other push."""
+    predictor = replace(search.predictor, device=CPU)
     for _ in range(8):
-        if choices := search.check(search.landed(random_strokes(search.predictor, rng, 24))):
+        if choices := search.check(search.landed(random_strokes(predictor, rng, 24))):
             return choices[int(rng.integers(1 + len(choices) // 3))]
     raise PlanError("unreachable", "No push lands clear and keeps things in the workspace. Move them to its middle.")

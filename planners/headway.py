@@ -18,7 +18,7 @@ class Headway(BaseModel):
     idle: int = 0
 
     def after(self, objective: Objective) -> Self:
-        left = float(objective.distance(objective.table.points[None])[0])
+        left = objective.distance
         if self.best is None or left < self.best - min(0.02 * self.best, 0.003):
             return type(self)(best=left)
         return self.model_copy(update={"idle": self.idle + 1})
@@ -29,8 +29,7 @@ class Headway(BaseModel):
 
 
 def stuck_error(objective: Objective, headway: Headway) -> PlanError:
-    table = objective.table
-    miss, name = max((float(aim.excess(table, table.points[None]).metres.max()), aim.object) for aim in objective.unmet)
+    table, (miss, name) = objective.table, objective.worst
     short = f"The {table.by_id[name].color} {table.by_id[name].kind} ({name}) is still {miss * 100:.1f} cm off."
     if headway.stalled:
         return PlanError("no_progress", f"The last {PATIENCE} pushes brought the goal no nearer. {short}")

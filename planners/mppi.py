@@ -5,46 +5,70 @@ evaluates the result. Candidates are never averaged: the mean of two good pushes
 on it.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from keyplan.core.arrays import Floats
+from keyplan.core.arrays import Floats, Ints
+from keyplan.dynamics.compiled import entry, kernel
+from keyplan.dynamics.device import CPU, Device
+from keyplan.planners.resampling import draw
 
 
 class Candidates(NamedTuple):
+    """Arrays of a device, in no order. One that cannot be made has a cost that is not finite."""
+
     actions: Floats
     costs: Floats
 
 
-def weights(costs: Floats, elites: int) -> Floats:
-    """For finite, sorted costs. The temperature is set so that about `elites` candidates carry the weight."""
-    above = costs - costs[0]
-    raw = np.exp(-above / max(float(above[min(elites, len(above) - 1)]) / 2, 1e-9))
-    shares: Floats = raw / raw.sum()
-    return shares
+@kernel
+def _next_above(costs: Floats, floor: float) -> float:
+    """The least cost above `floor`, or that itself if there is none."""
+    least = math.inf
+    for cost in costs:
+        if floor < cost < least:
+            least = cost
+    return least if least < math.inf else floor
+
+
+@entry
+def _breed(
+    worker: int, workers: int, found: Candidates, offset: float, weights: Floats, parents: Ints, children: Floats
+) -> None:
+    """Copy parents into `children`. The temperature lets a sixth as many candidates carry the weight."""
+    least = elite = _next_above(found.costs, -math.inf)
+    for _ in range(max(len(children) // 6, 2)):
+        elite = _next_above(found.costs, elite)
+    for i in range(len(weights)):
+        weights[i] = math.exp((least - found.costs[i]) / max((elite - least) / 2, 1e-9))
+        if not weights[i] <= 1:
+            weights[i] = 0.0
+    draw(weights, offset, parents)
+    for child in range(len(children)):
+        for k in range(children.shape[1]):
+            children[child, k] = found.actions[parents[child], k]
 
 
 def optimise(
     proposals: Floats,
-    evaluate: Callable[[Floats], Candidates],
-    perturb: Callable[[Floats, float], Floats],
+    evaluate: Callable[[Floats, Floats], None],
+    perturb: Callable[[Floats, float], None],
     rounds: Sequence[int],
     rng: np.random.Generator,
+    device: Device = CPU,
 ) -> Candidates:
-    """All finite candidates, best first. `evaluate` may drop or amend actions; `perturb` is given a shrinking scale."""
-    found = _ranked(evaluate(proposals))
+    """`evaluate` fills in the costs of actions, and may amend them. `perturb` changes them, by a shrinking scale."""
+    end = len(proposals)
+    actions = device.put(np.concatenate([proposals, np.zeros((sum(rounds), proposals.shape[1]))]))
+    costs = device.empty((len(actions),))
+    evaluate(actions[:end], costs[:end])
     for number, size in enumerate(rounds):
-        if not len(found.costs):
-            break
-        parents = found.actions[rng.choice(len(found.costs), size, p=weights(found.costs, max(size // 6, 2)))]
-        children = evaluate(perturb(parents, 0.5**number))
-        found = _ranked(Candidates(*(np.concatenate(pair) for pair in zip(found, children, strict=True))))
-    return found
-
-
-def _ranked(candidates: Candidates) -> Candidates:
-    finite = np.flatnonzero(np.isfinite(candidates.costs))
-    order = finite[np.argsort(candidates.costs[finite], kind="stable")]
-    return Candidates(candidates.actions[order], candidates.costs[order])
+        found, children = Candidates(actions[:end], costs[:end]), actions[end : end + size]
+        device.launch(_breed, 1, found, rng.random(), device.empty((end,)), device.empty((size,), np.int64), children)
+        perturb(children, 0.5 ** (2 * number / len(rounds)))
+        evaluate(children, costs[end : end + size])
+        end += size
+    return Candidates(actions, costs)

@@ -9,19 +9,15 @@ import numpy as np
 from keyplan.core.arrays import Floats
 from keyplan.core.scene import SceneObject
 from keyplan.core.setup import Workspace
-from keyplan.dynamics.predictor import fit_rigid
+from keyplan.dynamics.device import CPU
+from keyplan.dynamics.predictor import UNBOUNDED, fit_rigid
 from keyplan.dynamics.table import Table
-from keyplan.planners.aims import PILE_WEIGHT, STRAY_REACH, Aim, Pull, Within, lengths
+from keyplan.planners.aims import STRAY_REACH, Aim, Pull, Within, lengths
 from keyplan.planners.areas import Area
+from keyplan.planners.cost import FINISH, Prices, costs_of
+from keyplan.planners.measures import Measure, Measures, Spots, misses, pack
 from keyplan.planners.routes import Route, Terrain
 from keyplan.planners.sizes import reach
-
-COMFORT = 0.005
-"""The cost keeps falling steeply until an aim is met with this many metres to spare."""
-FINISH = 0.015
-"""What it is worth to meet an aim, beyond the distance gained."""
-EDGE = 0.025
-"""Nearer than this to the workspace's edge, the tool cannot get behind an object."""
 
 
 def footprints(thing: SceneObject) -> list[Area]:
@@ -39,16 +35,46 @@ class Objective:
     workspace: Workspace | None = None
     forbidden: Sequence[SceneObject] = field(default=())
 
-    def _met(self, aim: Aim, state: Floats, slack: float) -> bool:
-        metres, _, spare = aim.excess(self.table, state[None])
-        return bool((metres > slack).mean() <= spare and metres.max() <= slack + STRAY_REACH)
+    @cached_property
+    def _spots(self) -> Spots:
+        return Spots(self.table)
+
+    @cached_property
+    def _measured(self) -> list[Measure]:
+        return [aim.measure(self._spots) for aim in self.aims]
+
+    @cached_property
+    def _measures(self) -> Measures:
+        return pack(self._measured, self._spots)
+
+    def _unmet(self, state: Floats, slack: float) -> list[tuple[Aim, Measure, Floats]]:
+        """With the metres by which each part is beyond its tolerance."""
+        return [
+            (aim, one, metres)
+            for aim, one, metres in zip(self.aims, self._measured, misses(self._measures, state), strict=True)
+            if np.count_nonzero(metres > slack) > one.spare * len(metres) or metres.max() > slack + STRAY_REACH
+        ]
 
     def holds(self, state: Floats, slack: float = 0.0) -> bool:
-        return all(self._met(aim, state, slack) for aim in self.aims)
+        return not self._unmet(state, slack)
+
+    @cached_property
+    def _unmet_now(self) -> list[tuple[Aim, Measure, Floats]]:
+        return self._unmet(self.table.points, 0.0)
 
     @cached_property
     def unmet(self) -> list[Aim]:
-        return [aim for aim in self.aims if not self._met(aim, self.table.points, 0.0)]
+        return [aim for aim, _, _ in self._unmet_now]
+
+    @property
+    def worst(self) -> tuple[float, str]:
+        """The most metres by which a part of an unmet aim is beyond its tolerance, and its object."""
+        return max(((float(metres.max()), aim.object) for aim, _, metres in self._unmet_now), default=(0.0, ""))
+
+    @cached_property
+    def shortfall(self) -> float:
+        """The part of the present distance that lies beyond tolerance."""
+        return sum(float((metres > 0) * (metres + FINISH) @ one.weights) for _, one, metres in self._unmet_now)
 
     @cached_property
     def bystanders(self) -> list[SceneObject]:
@@ -58,6 +84,10 @@ class Objective:
     @cached_property
     def pulls(self) -> list[Pull]:
         return [aim.pull(self.table) for aim in self.aims]
+
+    @cached_property
+    def all_pulls(self) -> Pull:
+        return Pull(*(np.ascontiguousarray(np.concatenate(part)) for part in zip(*self.pulls, strict=True)))
 
     def destinations(self) -> Floats:
         """A state in which each object is where its aims would put it."""
@@ -71,11 +101,6 @@ class Objective:
                 moved = thing.points + nearness @ (wanted - places) / nearness.sum(axis=1, keepdims=True)
             state[self.table.spans[aim.object]] = moved
         return state
-
-    def _travellers(self, object_id: str, states: Floats) -> Floats:
-        if self.table.by_id[object_id].kind == "granular":
-            return self.table.of(object_id, states)
-        return self.table.centre(object_id, states)[..., None, :]
 
     @cached_property
     def routes(self) -> dict[str, Route]:
@@ -91,55 +116,39 @@ class Objective:
             if isinstance(aim, Within):
                 destination = aim.area.heart[0]
             size = reach(thing) * (0.3 if thing.kind == "granular" else 0.85)
-            route = terrain.route(self._travellers(aim.object, self.table.points), destination, size)
-            if route:
+            places = thing.points if thing.kind == "granular" else self.table.centres[aim.object][None]
+            if route := terrain.route(places, destination, size):
                 routes[aim.object] = route
         return routes
 
-    def distance(self, states: Floats) -> Floats:
-        """What is left to do in each of (M, P, 2) states."""
-        total = np.zeros(len(states))
-        for aim in self.aims:
-            metres, weights, _ = aim.excess(self.table, states)
-            short = np.maximum(metres + COMFORT, 0)
-            total += (
-                short + 0.1 * np.maximum(metres + 0.03, 0) + FINISH * np.minimum(short / COMFORT / 2, 1)
-            ) @ weights
-            if route := self.routes.get(aim.object):
-                weight = PILE_WEIGHT if self.table.by_id[aim.object].kind == "granular" else 1.0
-                detours = route.detour(self._travellers(aim.object, states))
-                fade = np.minimum(short / 0.02, 1)
-                total += weight * (detours * (fade if fade.shape == detours.shape else fade.max(1)[:, None])).mean(1)
-        return total
+    def _journey(self, object_id: str, maps: dict[str, int]) -> tuple[int, int, int, bool]:
+        pile, centre = self.table.by_id[object_id].kind == "granular", self._spots.centres[object_id]
+        travellers = self._spots.of(object_id) if pile else range(centre, centre + 1)
+        return maps.get(object_id, -1), travellers.start, travellers.stop, pile
 
     @cached_property
-    def shortfall(self) -> float:
-        """The part of the present distance that lies beyond tolerance."""
-        excesses = [aim.excess(self.table, self.table.points[None]) for aim in self.unmet]
-        return sum(float(np.where(e.metres[0] > 0, e.metres[0] + FINISH, 0) @ e.weights) for e in excesses)
+    def _prices(self) -> Prices:
+        area, table, maps = self.workspace, self.table, {name: number for number, name in enumerate(self.routes)}
+        named, staying = {aim.object for aim in self.aims}, {thing.id for thing in self.bystanders}
+        edge, still = (
+            np.array([(thing.id in ids) / len(thing.points) for thing in table.objects])[table.owners]
+            for ids in (named, staying)
+        )
+        return Prices(
+            measures=self._measures,
+            journeys=np.array([self._journey(aim.object, maps) for aim in self.aims], np.int64).reshape(-1, 4),
+            detours=np.array([route.extra for route in self.routes.values()] or [[[0.0]]]),
+            limits=np.array((area.x[0], area.y[0], area.x[1], area.y[1]) if area else UNBOUNDED),
+            start=table.points,
+            edge=edge,
+            staying=still,
+        )
 
-    def cost(self, states: Floats, disturbance: float) -> Floats:
-        """The distance, plus prices on nearing the edge and, weighted by `disturbance`, on moving bystanders."""
-        total = self.distance(states)
-        if self.workspace:
-            points = states[:, self._named]
-            inset = np.minimum(points - self.workspace.low, self.workspace.high - points)
-            over = np.maximum(EDGE - np.minimum(inset[..., 0], inset[..., 1]), 0)
-            total += 0.3 * over @ self._shares[self._named] + 0.6 * over.max(axis=1, initial=0)
-        if self.bystanders:
-            moved = lengths(states[:, self._staying] - self.table.points[self._staying])
-            total += disturbance * (moved + np.minimum(10 * moved, 0.02)) @ self._shares[self._staying]
-        return total
+    def prices(self, disturbance: float) -> Prices:
+        """For the distance, plus prices on nearing the edge and, weighted by `disturbance`, on moving bystanders."""
+        return self._prices._replace(staying=disturbance * self._prices.staying)
 
-    @cached_property
-    def _named(self) -> list[int]:
-        return list(self.table.indices({aim.object: None for aim in self.aims}))
-
-    @cached_property
-    def _staying(self) -> list[int]:
-        return list(self.table.indices(thing.id for thing in self.bystanders))
-
-    @cached_property
-    def _shares(self) -> Floats:
-        shares: Floats = 1 / np.bincount(self.table.owners)[self.table.owners]
-        return shares
+    @property
+    def distance(self) -> float:
+        """What is left to do."""
+        return float(costs_of(self._prices._replace(edge=0 * self._prices.edge), self.table.points[None], CPU)[0])

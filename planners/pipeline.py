@@ -1,6 +1,5 @@
 """The one pipeline behind plans, episodes, the command line and the benchmarks."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from keyplan.core.frame import Frame
 from keyplan.core.scene import Scene
 from keyplan.core.wire import EpisodeRequest, PlanResult, StepRecord, Task
 from keyplan.dynamics.shelf import Shelf
-from keyplan.dynamics.warmup import warm_up
+from keyplan.perception.drawing import png
 from keyplan.perception.perceiver import Perceiver
 from keyplan.perception.preview import preview
 from keyplan.planners.episode import EpisodeState, EpisodeStep
@@ -19,6 +18,7 @@ from keyplan.planners.results import plan_result
 from keyplan.planners.sequence import pick_tool, plan_sequence
 from keyplan.planners.specifier import specify
 from keyplan.planners.stopwatch import Progress, Stopwatch
+from keyplan.planners.warmup import warm_up
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,8 @@ class Pipeline:
             predicted=movable_table(sequence.end).objects,
         )
         with watch.stage("planning", "draw"):
-            picture = io.BytesIO()
-            preview(frame.rgb, scene.view.upload_size, result, task.instruction or "").save(
-                picture, "PNG", compress_level=1
-            )
-        return PlanOutcome(result.model_copy(update={"timings": watch.timings}), picture.getvalue(), scene)
+            picture = png(preview(frame.rgb, scene.view.upload_size, result, task.instruction or ""))
+        return PlanOutcome(result.model_copy(update={"timings": watch.timings}), picture, scene)
 
     def step(
         self, request: EpisodeRequest, state: str | None, n: int, frame: Frame, progress: Progress = lambda _: None

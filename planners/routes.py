@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 from skimage.graph import MCP_Geometric
 
-from keyplan.core.arrays import Floats
+from keyplan.core.arrays import Floats, Ints
 from keyplan.core.setup import Workspace
 from keyplan.planners.areas import Area
 
@@ -24,21 +24,14 @@ class Route:
     destination: Floats
     extra: Floats
     """Metres more than on an empty table."""
-    onward: Floats
+    onward: Ints
     """The offset of the next cell on the way."""
-
-    def _cells(self, places: Floats) -> Floats:
-        return np.moveaxis((places - self.origin) / CELL, -1, 0)
-
-    def detour(self, places: Floats) -> Floats:
-        metres: Floats = map_coordinates(self.extra, self._cells(places), order=1, mode="nearest")
-        return metres
 
     def waypoints(self, places: Floats, cells_ahead: Floats) -> Floats:
         """Where the way from each of (N, 2) places has got to, so many cells on."""
-        cells = np.clip(self._cells(places).T.round(), 0, np.array(self.extra.shape) - 1).astype(int)
+        cells = np.clip(((places - self.origin) / CELL).round(), 0, np.array(self.extra.shape) - 1).astype(int)
         for step in range(int(cells_ahead.max())):
-            cells += (self.onward[cells[:, 0], cells[:, 1]] * (step < cells_ahead)[:, None]).astype(int)
+            cells += self.onward[cells[:, 0], cells[:, 1]] * (step < cells_ahead)[:, None]
         reached: Floats = self.origin + cells * CELL
         return reached
 

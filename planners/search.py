@@ -1,54 +1,64 @@
-"""Chooses the next push: MPPI over the learned models, then a check of the best few against other physics."""
+"""Chooses the next push: MPPI over the sweep, then the learned models and other physics on the best few."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from keyplan.core.arrays import Floats, Mask
-from keyplan.core.polygons import signed_distance
-from keyplan.core.setup import Tool, Workspace
+from keyplan.core.arrays import Floats
+from keyplan.core.setup import Tool
 from keyplan.core.view import View
+from keyplan.dynamics.bodies import Conditions
+from keyplan.dynamics.device import CPU, Device, search_device
 from keyplan.dynamics.models import Models
-from keyplan.dynamics.predictor import Predictor, directions, stroke_ends
-from keyplan.dynamics.variants import variants
+from keyplan.dynamics.predictor import Predictor, physics_of
+from keyplan.dynamics.sweep import STEP
+from keyplan.dynamics.variants import FACTORS, scaled
+from keyplan.planners.attempts import Leeway, add_travel, fit_all, leeway, try_all
+from keyplan.planners.checks import GAIN, STATE, judge, pick_finalists, vary
+from keyplan.planners.cost import Prices, costs_of, sheet_for
 from keyplan.planners.mppi import Candidates, optimise
 from keyplan.planners.objective import Objective
-from keyplan.planners.proposals import LONGEST, perturb, propose
+from keyplan.planners.ploughing import ploughs, shortlist
+from keyplan.planners.proposals import perturb, propose
 
 KEEP_FORBIDDEN = 0.008
 KEEP_BYSTANDER = 0.004
 INSET = 0.006
 """Metres kept from what must not be touched, from what should stay put, and from the workspace's edge."""
-TRAVEL = 0.004
-"""The cost of a metre of stroke, which only breaks ties."""
-DISTINCT = 0.006
-"""Metres by which the ends of the strokes that are checked must differ."""
-MISPLACED = 0.0015
-"""How far aside the tool may be, against an object, when a push is checked."""
+COARSE, COARSE_WITH_ROPE = 0.01, 0.005
+"""The longest steps of a quick search's sweep. A rope would slip through the tool in a longer one."""
+PATIENCE = 0.02
+"""A quick search ends a stroke whose cost has risen by this much."""
 
 
 class Effort(NamedTuple):
     proposals: int
     """For one object; up to three times as many are made where there are several to move."""
     rounds: tuple[int, ...]
-    landing: float
-    """The clearance with which the tool comes down."""
-    disturbance: float | None
-    """The price of moving a bystander; None if they are not to be touched."""
     finalists: int
     enough: tuple[float, float]
     """A push is good if it gains this share of the shortfall, or this many metres."""
+    quick: bool = False
+    """Whether to rank by a coarse sweep alone, and to try other physics only where something unsafe is near."""
+    landing: float = 0.005
+    """The clearance with which the tool comes down."""
+    disturbance: float | None = None
+    """The price of moving a bystander; None if they are not to be touched."""
+    swept: int | None = None
+    """How many of the proposals to sweep, where a board's plain ploughing can choose them."""
 
 
 EFFORTS = (
-    Effort(24, (12, 6), 0.007, None, 3, (0.5, 0.12)),
-    Effort(56, (32, 16), 0.007, None, 6, (0.1, 0.01)),
-    Effort(96, (48, 24), 0.005, None, 8, (0.06, 0.006)),
-    Effort(96, (48, 24), 0.005, 0.25, 8, (0.04, 0.004)),
-    Effort(128, (64, 32), 0.005, 0.02, 12, (0.02, 0.002)),
+    Effort(96, (), 1, (0.25, 0.06), quick=True, landing=0.007, swept=3),
+    Effort(20, (8, 6), 1, (0.45, 0.1), quick=True, landing=0.007),
+    Effort(56, (24, 16), 4, (0.1, 0.01), quick=True, landing=0.007),
+    Effort(96, (48, 24), 8, (0.06, 0.006)),
+    Effort(96, (48, 24), 8, (0.04, 0.004), disturbance=0.25),
+    Effort(128, (64, 32), 12, (0.02, 0.002), disturbance=0.02),
 )
 """Tried in order, until one finds a good push."""
 LOOKS_AHEAD = 3
@@ -64,109 +74,134 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
+    """From its proposals to its verdicts, all stays on the `device`."""
+
     models: Models
     objective: Objective
     tool: Tool
     view: View
-    effort: Effort = EFFORTS[0]
-
-    def _predictor(self, models: Models, caution: float, twin: Predictor | None = None) -> Predictor:
-        objective, area = self.objective, self.view.workspace
-        keep = {thing.id: KEEP_FORBIDDEN * caution for thing in objective.forbidden}
-        if self.effort.disturbance is None:
-            keep |= {thing.id: KEEP_BYSTANDER * caution for thing in objective.bystanders}
-        (x0, y0), (x1, y1) = area.low + INSET * (2 * caution - 1), area.high - INSET * (2 * caution - 1)
-        fixed = [thing for thing in objective.forbidden if not thing.movable]
-        return Predictor(models, objective.table, self.tool, fixed, keep, Workspace(x=(x0, x1), y=(y0, y1)), twin)
+    effort: Effort = EFFORTS[1]
+    device: Device = field(default_factory=search_device)
 
     @cached_property
     def predictor(self) -> Predictor:
-        return self._predictor(self.models, 1.0)
+        """Its first conditions are the models' own. The others have other physics, and keep half the distances."""
+        objective, (x0, x1), (y0, y1) = self.objective, self.view.workspace.x, self.view.workspace.y
+        fenced = {thing.id: KEEP_FORBIDDEN for thing in objective.forbidden}
+        if self.effort.disturbance is None:
+            fenced |= {thing.id: KEEP_BYSTANDER for thing in objective.bystanders}
+        fixed = [thing for thing in objective.forbidden if not thing.movable]
+        things = [*objective.table.objects, *fixed]
+        physics, keep = physics_of(self.models, things), [fenced.get(thing.id, 0.0) for thing in things]
+        conditions = [Conditions(physics, keep, (x0 + INSET, y0 + INSET, x1 - INSET, y1 - INSET))]
+        for factors in FACTORS:
+            other = {one: scaled(one, factors) for one in set(physics)}
+            conditions.append(Conditions([other[one] for one in physics], [k / 2 for k in keep], (x0, y0, x1, y1)))
+        return Predictor(self.models, objective.table, self.tool, fixed, conditions, self.device)
+
+    @cached_property
+    def _host_prices(self) -> Prices:
+        return self.objective.prices(self.effort.disturbance or 1.0)
+
+    @cached_property
+    def _prices(self) -> Prices:
+        return self.device.put(self._host_prices)
+
+    @cached_property
+    def _leeway(self) -> Leeway:
+        return self.device.put(leeway(self.view, self.effort.landing))
 
     def cost(self, states: Floats) -> Floats:
-        return self.objective.cost(states, self.effort.disturbance or 1.0)
+        """Of (M, P, 2) states on the host."""
+        return costs_of(self._host_prices, states, CPU)
 
     def fitted(self, strokes: Floats) -> Floats:
-        """Each begun where it lands clear, and cut to end in the workspace; NaN if it starts outside or out of view."""
-        strokes = self.predictor.land(strokes, self.effort.landing)
-        low, high = self.view.workspace.low + 0.002, self.view.workspace.high - 0.002
-        starts, pixels, ahead = strokes[:, :2], self.view.to_pixel(strokes[:, :2]), directions(strokes)
-        room = (np.where(ahead > 0, high, low) - starts) / np.where(ahead == 0, -1e-12, ahead)
-        strokes[:, 3] = np.minimum(np.minimum(strokes[:, 3], room.min(axis=1)), LONGEST)
-        inside = ((low < starts) & (starts < high) & (pixels >= 0) & (pixels <= np.subtract(self.view.size, 1))).all(1)
-        strokes[~(inside & (strokes[:, 3] > 0.002))] = np.nan
-        return strokes
+        """Each begun where it lands clear and cut to end in the workspace; of length NaN if it cannot be."""
+        strokes, (workers, work) = self.device.put(strokes.copy()), self.predictor.work(len(strokes))
+        self.device.launch(fit_all, workers, self.predictor.bodies, work, self._leeway, strokes)
+        return self.device.get(strokes)
 
     def landed(self, strokes: Floats) -> Floats:
         """Those that can be made, as they can be made."""
         strokes = self.fitted(strokes)
-        usable: Floats = strokes[np.isfinite(strokes).all(axis=1)]
+        usable: Floats = strokes[strokes[:, 3] > 0]
         return usable
 
-    def evaluate(self, strokes: Floats) -> Candidates:
-        """Each stroke cut to its best length, with the cost of the learned models' prediction."""
-        strokes = self.landed(strokes)
-        states, owners, gone = self.predictor.sweep(strokes, every_stop=True)
-        order = np.lexsort((self.cost(states) + TRAVEL * gone, owners))
-        best = order[np.unique(owners[order], return_index=True)[1]]
-        strokes = np.column_stack([strokes[owners[best], :3], gone[best]])
-        return Candidates(strokes, self.cost(self.predictor.correct(strokes, states[best])) + TRAVEL * gone[best])
+    def _states(self, count: int) -> Floats:
+        states: Floats = self.device.empty((count, *self.objective.table.points.shape))
+        return states
+
+    def _try(self, strokes: Floats, costs: Floats, states: Floats, step: float) -> None:
+        workers, work = self.predictor.work(len(strokes))
+        table = self.predictor.bodies, work, self._leeway, self._prices, sheet_for(self._prices, self.device, workers)
+        patience = PATIENCE if self.effort.quick else math.inf
+        self.device.launch(try_all, workers, *table, step, patience, strokes, costs, states)
+
+    def evaluate(self, strokes: Floats, costs: Floats) -> None:
+        """Cut each stroke to its best length, and fill in its cost."""
+        states = self._states(len(strokes))
+        if self.effort.quick:
+            self._try(strokes, costs, states, COARSE_WITH_ROPE if len(self.predictor.bodies.ropes) else COARSE)
+        else:
+            self._try(strokes, costs, states, STEP)
+            self.predictor.correct(strokes, states)
+            self.device.launch(add_travel, 1, strokes, costs_of(self._prices, states, self.device), costs)
 
     def candidates(self, rng: np.random.Generator) -> Candidates:
         many = min(0.75 + 0.25 * len({aim.object for aim in self.objective.unmet}), 3)
         proposals = propose(self.objective, self.tool, round(many * self.effort.proposals), rng)
         return optimise(
-            proposals, self.evaluate, lambda some, scale: perturb(some, scale, self.tool, rng), self.effort.rounds, rng
+            shortlist(proposals, self.objective, self.tool, self.effort.swept) if self.effort.swept else proposals,
+            self.evaluate,
+            lambda strokes, scale: perturb(strokes, scale, self.tool, rng, self.device),
+            self.effort.rounds,
+            rng,
+            self.device,
         )
 
-    def _compliant(self, states: Floats) -> Mask:
-        """Whether predicted states leave all that moved in the workspace, and out of what is forbidden."""
-        area, moved = self.view.workspace, np.abs(states - self.objective.table.points).max(axis=-1) > 0.001
-        began = self.objective.table.points
-        bad = ((states < np.minimum(area.low, began - 0.004)) | (states > np.maximum(area.high, began + 0.004))).any(-1)
-        for thing in self.objective.forbidden:
-            if thing.is_polygon:
-                bad |= signed_distance(states, thing.points) < np.minimum(signed_distance(began, thing.points), 0.002)
-        compliant: Mask = np.isfinite(states).all(axis=(1, 2)) & ~(bad & moved).any(axis=1)
-        return compliant
+    def _judged(self, tried: Floats, states: Floats, always: bool) -> list[Choice]:
+        """Those that stay safe, best first. The first run of rows holds the strokes and their swept states."""
+        device, predictor, limits = self.device, self.predictor, self._prices.limits
+        count, now = len(tried) // len(predictor.conditions), float(self.cost(self.objective.table.points[None])[0])
+        device.launch(vary, 1, predictor.bodies, limits, always, states[:count], tried)
+        predictor.sweep(tried[count:], states[count:], range(1, len(predictor.conditions)))
+        predictor.correct(tried, states)
+        costs, verdicts = costs_of(self._prices, states, device), device.empty((count, STATE + 2 * states.shape[1]))
+        outcomes = tried, states, costs, verdicts
+        device.launch(judge, device.workers(count, 0), predictor.bodies, limits, KEEP_FORBIDDEN, now, *outcomes)
+        rows = [row for row in device.get(verdicts) if math.isfinite(row[GAIN])]
+        choices = [Choice(row[:GAIN], row[STATE:].reshape(-1, 2), float(row[GAIN])) for row in rows]
+        return sorted(choices, key=lambda choice: -choice.gain)
 
     def check(self, strokes: Floats) -> list[Choice]:
         """The strokes that stay safe under other physics and a slightly misplaced tool, by their mean gain."""
-        predictors = [self.predictor, *(self._predictor(one, 0.5, self.predictor) for one in variants(self.models))]
-        tried = np.tile(strokes, (len(predictors), 1, 1))
-        aside = MISPLACED * np.array([0, *((-1) ** number for number in range(len(predictors) - 1))])
-        tried[..., :2] += aside[:, None, None] * directions(strokes)[:, ::-1] * [-1, 1]
-        outcomes = np.array([one.swept(own) for one, own in zip(predictors, tried, strict=True)])
-        allowed = np.isfinite(outcomes).all(axis=(0, 2, 3))
-        shape = (len(predictors), int(allowed.sum()))
-        states = self.predictor.correct(np.concatenate(tried[:, allowed]), np.concatenate(outcomes[:, allowed]))
-        safe, strokes = self._compliant(states).reshape(shape).all(axis=0), strokes[allowed]
-        costs = self.cost(states).reshape(shape).mean(axis=0) + TRAVEL * strokes[:, 3]
-        gains, states = (self.cost(self.objective.table.points[None])[0] - costs)[safe], states[: len(strokes)]
-        choices = [Choice(*row) for row in zip(strokes[safe], states[safe], gains.tolist(), strict=True)]
-        return sorted(choices, key=lambda choice: -choice.gain)
+        tried = self.device.put(np.tile(strokes, (len(self.predictor.conditions), 1)))
+        states = self._states(len(tried))
+        self.predictor.sweep(tried[: len(strokes)], states[: len(strokes)], range(1))
+        return self._judged(tried, states, always=True)
 
     def choices(self, rng: np.random.Generator) -> list[Choice]:
         """Checked pushes that differ from one another, best first."""
-        return self.check(_distinct(self.candidates(rng).actions, self.effort.finalists, DISTINCT))
+        found, count = self.candidates(rng), self.effort.finalists
+        tried = self.device.empty((count * len(self.predictor.conditions), 4))
+        states = self._states(len(tried))
+        self.device.launch(pick_finalists, 1, *found, tried[:count])
+        self._try(tried[:count], self.device.empty((count,)), states[:count], STEP)
+        return self._judged(tried, states, always=not self.effort.quick)
 
 
-def _distinct(strokes: Floats, count: int, apart: float) -> Floats:
-    ends, kept = np.column_stack([strokes[:, :2], stroke_ends(strokes)]), list[int]()
-    free = np.ones(len(strokes), bool)
-    while free.any() and len(kept) < count:
-        kept.append(int(free.argmax()))
-        free &= np.linalg.norm(ends - ends[kept[-1]], axis=1) > apart * len(kept) ** 0.5
-    return strokes[kept]
+def efforts_for(search: Search) -> list[Effort]:
+    """Those that suit a table. With something in the way, the smallest searches push objects into dead ends."""
+    objective = search.objective
+    first = 2 if objective.routes else 0 if ploughs(objective, search.tool) else 1
+    return [effort for effort in EFFORTS[first:] if effort.disturbance is None or objective.bystanders]
 
 
 def next_push(search: Search, rng: np.random.Generator, pause: Callable[[], None]) -> Choice | None:
     """The push to make now, or None if none that is safe helps. `pause` is called between searches."""
     objective, best = search.objective, list[Choice]()
     left = objective.shortfall
-    for effort in EFFORTS:
-        if effort.disturbance is not None and not objective.bystanders:
-            break
+    for effort in efforts_for(search):
         pause()
         search = replace(search, effort=effort)
         best = sorted(best + search.choices(rng)[:1], key=lambda choice: -choice.gain)
@@ -189,7 +224,8 @@ def _two_ahead(search: Search, rng: np.random.Generator, pause: Callable[[], Non
         pause()
         after = replace(objective, table=objective.table.at(first.state))
         second = replace(search, objective=after, effort=search.effort._replace(proposals=24, rounds=(12,)))
-        if len(costs := second.candidates(rng).costs):
-            further = float(second.cost(first.state[None])[0] - costs[0])
+        costs = search.device.get(second.candidates(rng).costs)
+        if np.isfinite(costs).any():
+            further = float(second.cost(first.state[None])[0] - np.nanmin(costs))
             valued.append(first._replace(gain=0.5 * (first.gain + further)))
     return valued

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from keyplan.core.arrays import Floats
 from keyplan.core.scene import Scene, SceneObject
+from keyplan.dynamics.device import CPU
 from keyplan.dynamics.identification import Evidence
 from keyplan.dynamics.models import Models
 from keyplan.dynamics.predictor import stroke_ends
@@ -53,15 +54,25 @@ def observe(trial: Trial, rng: np.random.Generator) -> Scene:
     return Scene(view=trial.renderer.view, objects=tuple(SceneObject(**thing) for thing in things))
 
 
+def first_search(models: Models, name: str, trial: Trial, rng: np.random.Generator) -> Search:
+    scene = observe(trial, rng)
+    objective = Pursuit.begin(task_goal(name, trial), scene, (), None).objective(scene)
+    return Search(models, objective, trial.layout.tool, scene.view, device=CPU)
+
+
 def run(name: str, trial: Trial, models: Models, choose: Chooser = ours, budget: int = 20, learn: bool = True) -> Run:
-    """With `learn`, the physics is estimated from the misses so far, as an episode does."""
+    """With `learn`, the physics is estimated from the misses so far, as an episode does.
+
+    A push's time includes working out the cost, so each search is given an objective with nothing cached.
+    """
     rng, evidence, seconds = np.random.default_rng(0), Evidence(), list[float]()
     scene = observe(trial, rng)
     pursuit = Pursuit.begin(task_goal(name, trial), scene, (), None)
     objective = pursuit.objective(scene)
     while len(seconds) < budget and not objective.holds(objective.table.points):
         began = time.perf_counter()
-        stroke = choose(Search(evidence.applied(models), objective, trial.layout.tool, scene.view), trial, rng)
+        search = Search(evidence.applied(models), replace(objective), trial.layout.tool, scene.view, device=CPU)
+        stroke = choose(search, trial, rng)
         seconds.append(time.perf_counter() - began)
         if stroke is not None:
             trial.push(stroke[:2], stroke_ends(stroke))
@@ -69,6 +80,4 @@ def run(name: str, trial: Trial, models: Models, choose: Chooser = ours, budget:
         if learn and stroke is not None:
             evidence = evidence.after(models, objective.table, movable_table(scene), trial.layout.tool, stroke)
         objective = pursuit.objective(scene)
-    table = objective.table
-    error = max((float(aim.excess(table, table.points[None]).metres.max()) for aim in objective.unmet), default=0.0)
-    return Run(trial.verdict().solved, len(seconds), error, seconds)
+    return Run(trial.verdict().solved, len(seconds), objective.worst[0], seconds)

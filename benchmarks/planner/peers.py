@@ -9,11 +9,12 @@ import torch
 
 from keyplan.benchmarks.planner.loop import Chooser
 from keyplan.core.arrays import Floats
+from keyplan.dynamics.device import CPU
 from keyplan.dynamics.predictor import stroke_between, stroke_ends
 from keyplan.dynamics.table import Table
 from keyplan.planners.aims import lengths
-from keyplan.planners.mppi import Candidates
-from keyplan.planners.search import TRAVEL, Search
+from keyplan.planners.attempts import TRAVEL
+from keyplan.planners.search import Search
 from keyplan.simulation.trial import Trial
 from keyplan.simulation.world import World
 
@@ -28,29 +29,22 @@ def _strokes(ends: Floats) -> Floats:
 def _outcomes(search: Search, strokes: Floats) -> tuple[Floats, Floats]:
     """Each stroke as it can land, and its predicted state; NaN for one that cannot be made."""
     landed = search.fitted(strokes)
-    usable, states = (
-        np.isfinite(landed).all(axis=1),
-        np.full((len(strokes), *search.objective.table.points.shape), np.nan),
-    )
-    states[usable] = search.predictor.predict(landed[usable])
-    return landed, states
+    return landed, search.predictor.predict(landed)
 
 
 def _costs(search: Search, states: Floats) -> Floats:
-    usable, costs = np.isfinite(states).all(axis=(1, 2)), np.full(len(states), REFUSED)
-    costs[usable] = search.cost(states[usable])
-    return costs
+    return np.nan_to_num(search.cost(states), nan=REFUSED)
 
 
-def library_mppi(samples: int, rounds: int, temperature: float = 2e-5, sigma: float = 0.08) -> Chooser:
+def library_mppi(samples: int, rounds: int, sigma: float, temperature: float = 2e-5) -> Chooser:
     """`pytorch_mppi` over a stroke's two ends, started on the way from what is worst placed to its goal.
 
-    The defaults were the best of a grid on development seeds. When warmer, it averages across modes and fails.
+    `sigma`, in metres, halves each round. When warmer than the default, it averages across modes and fails.
     """
     from pytorch_mppi import MPPI
 
     def choose(search: Search, _: Trial, rng: np.random.Generator) -> Floats | None:
-        places, wanted = (np.concatenate(part) for part in zip(*search.objective.pulls, strict=True))
+        places, wanted = search.objective.all_pulls
         worst = int(lengths(wanted - places).argmax())
         guess = torch.tensor(np.concatenate([places[worst], wanted[worst]]))[None]
         torch.manual_seed(int(rng.integers(2**31)))
@@ -114,12 +108,14 @@ class _Simulated(Search):
         costs = self.cost(np.array(states)) + TRAVEL * np.array(gone)
         return gone[costs.argmin()], float(costs.min())
 
-    def evaluate(self, strokes: Floats) -> Candidates:
-        strokes = self.landed(strokes)
-        results = np.array([self._roll(stroke) for stroke in strokes]).reshape(-1, 2)
-        return Candidates(np.column_stack([strokes[:, :3], results[:, 0]]), results[:, 1])
+    def evaluate(self, strokes: Floats, costs: Floats) -> None:
+        strokes[:], costs[:] = self.fitted(strokes), np.nan
+        for s in np.flatnonzero(strokes[:, 3] > 0):
+            strokes[s, 3], costs[s] = self._roll(strokes[s])
 
 
 def simulator_search(search: Search, trial: Trial, rng: np.random.Generator) -> Floats | None:
-    found = _Simulated(search.models, search.objective, search.tool, search.view, trial=trial).candidates(rng)
-    return found.actions[0] if len(found.costs) else None
+    effort = search.effort._replace(proposals=24, rounds=(12, 6))
+    simulated = _Simulated(search.models, search.objective, search.tool, search.view, effort, CPU, trial=trial)
+    found = simulated.candidates(rng)
+    return found.actions[np.nanargmin(found.costs)] if np.isfinite(found.costs).any() else None

@@ -1,4 +1,4 @@
-"""`keyplan bench planner`, `dynamics`, `scale`, `adapt` and `speed`. Each prints a Markdown table."""
+"""`keyplan bench planner`, `dynamics`, `scale`, `gpu`, `adapt` and `speed`. Each prints a Markdown table."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,23 +22,24 @@ def _row(*cells: object) -> None:
 def planner(
     trials: Annotated[int, typer.Option(min=1, help="For each of the six tasks.")] = 2,
     first_seed: FirstSeed = 10000,
-    only: Annotated[str, typer.Option(help="Run only the planners whose name holds this.")] = "",
+    only: Annotated[list[str] | None, typer.Option(help="Run only planners whose name holds this; repeatable.")] = None,
     picture: Path = Path("keyplan-planner.png"),
 ) -> None:
     """Compare the planner with its peers."""
     from keyplan.benchmarks.planner import contest
     from keyplan.dynamics.models import load_models
-    from keyplan.dynamics.warmup import warm_up
+    from keyplan.planners.warmup import warm_up
     from keyplan.simulation.tasks import PAPER_TASKS
 
     warm_up(models := load_models())
-    entrants, standings = {name: one for name, one in contest.contenders().items() if only in name}, []
+    entrants = {name: one for name, one in contest.contenders().items() if any(part in name for part in only or [""])}
+    standings = []
     _header("Planner", "Solved", "Mean pushes", "Final error, mm", "Seconds a push")
     for one in contest.contest(models, entrants, range(first_seed, first_seed + trials)):
-        _row(one.name, f"{one.solved}/{one.trials}", f"{one.pushes:.1f}", f"{one.error_mm:.1f}", f"{one.seconds:.3f}")
+        _row(one.name, f"{one.solved}/{one.trials}", f"{one.pushes:.1f}", f"{one.error_mm:.2f}", f"{one.seconds:.4f}")
         standings.append(one)
     contest.plot(standings, picture)
-    typer.echo()
+    typer.echo("\n".join(["", *contest.leads(standings), ""]))
     _header("Task", "Our rollout, ms", "MuJoCo's, ms", "Ratio")
     for task in PAPER_TASKS:
         own, simulated = contest.rollout_times(models, task, first_seed)
@@ -71,7 +72,20 @@ def scale() -> None:
 
     _header("Scene", "Seconds a push", "Peak arrays, MB")
     for size in sizes(load_models()):
-        _row(size.scene, f"{size.seconds:.2f}", f"{size.megabytes:.0f}")
+        _row(size.scene, f"{size.seconds:.3f}", f"{size.megabytes:.2f}")
+
+
+@app.command()
+def gpu(first_seed: FirstSeed = 10000) -> None:
+    """Time rollouts, searches and training on the GPU and on the CPU, and compare their results."""
+    from keyplan.benchmarks.planner.gpu import comparisons
+    from keyplan.dynamics.device import device_named
+    from keyplan.dynamics.models import load_models
+
+    cuda = device_named("cuda")
+    _header("What", "CPU, ms", "GPU, ms", "Results")
+    for one in comparisons(load_models(), cuda, first_seed):
+        _row(one.what, f"{one.on_cpu * 1000:.1f}", f"{one.on_gpu * 1000:.1f}", one.results)
 
 
 @app.command()

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keyplan.core.polygons import arc_length, rotation
-from keyplan.core.setup import Board, Stick, Workspace
-from keyplan.dynamics.bodies import Physics
+from keyplan.core.setup import Board, Stick
+from keyplan.dynamics.bodies import Conditions, Physics
 from keyplan.dynamics.materials import MATERIALS
 from keyplan.dynamics.models import Model
-from keyplan.dynamics.predictor import Predictor, directions
+from keyplan.dynamics.predictor import UNBOUNDED, Predictor, directions
 from keyplan.dynamics.sampling import random_strokes
 from keyplan.dynamics.table import Table
 from keyplan.simulation import items
@@ -30,7 +30,7 @@ def cube(x, y, size=0.03):
 
 
 def swept(predictor, *stroke):
-    return predictor.sweep(np.array([stroke], float))[0][0]
+    return predictor.swept(np.array([stroke], float))[0]
 
 
 @pytest.mark.parametrize(("angle", "slope"), [(0.2, np.tan(0.2)), (0.4, np.tan(0.4)), (0.9, 0.5)])
@@ -58,13 +58,18 @@ def test_one_material_pushes_another():
 
 def test_a_stroke_ends_before_a_fence_and_before_the_edge():
     things = table(cube(0, 0), cube(0.12, 0))
-    stroke = np.array([[-0.03, 0, 0, 0.3]])
-    states, _, _ = Predictor({}, things, Board(), keep={"o2": 0.01}).sweep(stroke, every_stop=True)
-    assert 0.01 <= gap(*things.at(states[-1]).objects) < 0.03
-    assert (things.of("o2", states) == things.of("o2", things.points)).all()
-    walled = Predictor({}, things, Board(), workspace=Workspace(x=(-0.2, 0.2), y=(-0.2, 0.2)))
-    assert 0.185 < walled.sweep(stroke, every_stop=True)[0].max() <= 0.202
-    assert not len(walled.sweep(stroke)[0])
+    strokes = np.array([[-0.03, 0, 0, length] for length in np.arange(0.01, 0.3, 0.005)])
+
+    def furthest(keep, limits):
+        states = Predictor({}, things, Board(), (), [Conditions([Physics()] * 2, keep, limits)]).swept(strokes)
+        allowed = np.isfinite(states).all(axis=(1, 2))
+        assert allowed[0] and not allowed[-1] and (np.diff(allowed.astype(int)) <= 0).all()
+        return states[allowed][-1]
+
+    fenced = furthest([0.0, 0.01], UNBOUNDED)
+    assert 0.01 <= gap(*things.at(fenced).objects) < 0.03
+    assert things.of("o2", fenced) == pytest.approx(things.of("o2", things.points), abs=1e-12)
+    assert 0.185 < furthest([0.0, 0.0], (-0.2, -0.2, 0.2, 0.2)).max() <= 0.202
 
 
 @given(kinds, seeds)
@@ -73,7 +78,7 @@ def test_the_tool_lands_clear_and_shapes_are_kept(kind, seed):
     layout = random_layout(kind, rng)
     predictor = Predictor({}, Table(layout.items), layout.tool)
     strokes = random_strokes(predictor, rng, 4)
-    for stroke, state in zip(strokes, predictor.sweep(strokes)[0], strict=True):
+    for stroke, state in zip(strokes, predictor.swept(strokes), strict=True):
         tool = tool_at(layout.tool, stroke[:2], directions(stroke))
         assert min(gap(tool, thing) for thing in layout.items) > 0.001
         assert np.isfinite(state).all()
@@ -90,4 +95,4 @@ def test_the_outcome_does_not_depend_on_the_worlds_axes(seed, angle):
     strokes = random_strokes(predictor, rng, 4)
     turned = Predictor({}, predictor.table.at(predictor.table.points @ rotation(angle) + 1), layout.tool)
     turned_strokes = np.column_stack([strokes[:, :2] @ rotation(angle) + 1, strokes[:, 2] + angle, strokes[:, 3]])
-    assert turned.sweep(turned_strokes)[0] == pytest.approx(predictor.sweep(strokes)[0] @ rotation(angle) + 1, abs=5e-4)
+    assert turned.swept(turned_strokes) == pytest.approx(predictor.swept(strokes) @ rotation(angle) + 1, abs=5e-4)
