@@ -100,6 +100,7 @@ def _cost(node: Node, words: tuple[str, ...]) -> int:
     costs += [5 * len(part.all("KIND")[1:]) + len(part.all("NAME")) for part in inner if part.name == "held"]
     costs += [4 * len(part.all("held")) for part in inner if part.name == "barred"]
     costs += [10 for part in inner if part.name == "NAME" and node.name == "mention"]
+    costs += [RUN_ON] * (node.name == "hold" and set(words[node.start : node.end]) <= {"handle", ":"})
     return FORMS[node.name] + sum(costs)
 
 

@@ -145,7 +145,7 @@ def _ascii_ply(elements: dict[str, tuple[int, list[str]]], lines: Iterator[str])
         if name == "vertex":
             points, columns = rows, [properties.index(axis) for axis in "xyz"]
         elif name == "face" and rows:
-            at = [label.startswith("vertex_ind") for label in properties].index(True)
+            at = properties.index("vertex_index" if "vertex_index" in properties else "vertex_indices")
             for words in map(str.split, rows):
                 corners += _fan([int(words[at + 1 + n]) for n in range(int(words[at]))])
     return _from_text(points, columns, corners)

@@ -86,6 +86,8 @@ class Reading:
 
     def _hangs_on_remark(self, clause: Clause) -> bool:
         """As in "it would be unwise to hold the blade", where the remark decides what the rest means."""
+        if clause.node.name == "permit":
+            return "so" in clause.links and "that" in clause.links
         follows = clause.node.start > len(clause.links) and self._forms[-1] in ("aside", "reason", "warning")
         return follows and bool(clause.find("wanted")) and not _FRESH_START & set(clause.links)
 

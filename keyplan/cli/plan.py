@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keyplan.core.errors import InputError, KeyplanError, PlanError
+from keyplan.core.loading import uncollected
 from keyplan.core.paths import default_data_dir
 
 if TYPE_CHECKING:
@@ -97,7 +98,8 @@ def _here(planner: Planner, task: "Task", image: bytes, depth: bytes | None) -> 
 
     made = Plan(id=uuid.uuid4().hex, status="failed", instruction=task.instruction, created_at=datetime.now(UTC))
     try:
-        made.result, files = planner(image, depth)
+        with uncollected():
+            made.result, files = planner(image, depth)
     except PlanError as error:
         made.error = Failure(code=error.code, detail=error.detail)
         return made, []

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from keyplan.core.loading import uncollected
+
 app = typer.Typer()
 DataDir = Annotated[
     Path | None, typer.Option(help="Where plans and episodes are kept.", show_default="KEYPLAN_DATA_DIR or ~/.keyplan")
@@ -22,8 +24,9 @@ def serve(
     data_dir: DataDir = None,
 ) -> None:
     """Run the planning service and its web console."""
-    from keyplan.service import server
-    from keyplan.service.settings import load_settings
+    with uncollected():
+        from keyplan.service import server
+        from keyplan.service.settings import load_settings
 
     server.serve(load_settings(data_dir), host, port)
 

@@ -1,6 +1,5 @@
 """A unit of work and who does it. Every kind of work can be pickled, so a worker may be in another process."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 
 from keyplan.core.decode import decode_frame
 from keyplan.core.frame import Frame
+from keyplan.core.loading import uncollected
 from keyplan.core.wire import EpisodeRequest, GraspTask, HandTask, Status, Task
 from keyplan.grasping.hand.shape import Shape
 from keyplan.service.imports import importing
@@ -112,9 +112,8 @@ class LocalWorker:
         self._loader = loader
 
     def load(self) -> None:
-        self._pipeline = self._loader()
-        # The libraries' many objects live for ever; a collection that walked them would stall every thread.
-        gc.freeze()
+        with uncollected():
+            self._pipeline = self._loader()
 
     def run(self, work: Work, progress: Progress) -> Outcome:
         return work(self._pipeline, progress)

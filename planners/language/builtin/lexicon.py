@@ -49,8 +49,8 @@ def _entries(classes: Classes, dialect: Classes) -> dict[Phrase, list[tuple[str,
                     found[words].append((meaning, "move") if name == "IRREGULAR" else (form, meaning))
     for words, tags in found.items():
         for name in ("NOUN", "NOUNS"):
-            if len(meanings := [meaning for form, meaning in tags if form == name]) > 1:
-                found[words] = tags = [*(tag for tag in tags if tag[0] != name), (name, " ".join(meanings))]
+            if len(senses := [meaning for form, meaning in tags if form == name]) > 1:
+                found[words] = tags = [*(tag for tag in tags if tag[0] != name), (name, " ".join(senses))]
     for word in (*colors.BASIC, *colors.SYNONYMS, *colors.TONES):
         found[word,].append(("COLOR", word))
     for word in colors.BASIC:
