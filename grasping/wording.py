@@ -5,21 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from keyplan.core.errors import PlanError
+from keyplan.grasping.bans import Barred, without_bans
 from keyplan.grasping.knowledge import HAND_OVER, LIFT, NONE, Knowledge
 from keyplan.grasping.request import Reference, Request
 from keyplan.grasping.words import NEGATION, PARTICLE, PHRASE, PREPOSITION, Words, stems
 from keyplan.planners.language.builtin.refusals import not_understood
 
-_CONTACT = r"touch|grab|grasp|grip|hold|tak|us|pick|lift|bump|hitt?|disturb|mov|contact"
 _OWNED = rf"{PHRASE}(?: of {PHRASE})?"
-_BAN = re.compile(
-    r"(?:\b(?:but|and|while|just|though) )?\b(?:not|never|without|avoid(?:ing)?|except|no|instead of"
-    r"|(?:anywhere|anything) (?:but|except)|(?:rather|other) than"
-    r"|(?:keep|stay)\w* (?:your \w+ |the gripper )?(?:off|away from|clear of))"
-    rf"(?: to)?(?: (?P<verb>{_CONTACT})(?:e|ing|[pb]ing)?\b(?: it)?(?: up)?)?(?: (?P<how>by|at|on|from|with|near))?"
-    rf" (?P<what>{_OWNED}(?:(?: ,)? (?:or|nor|and(?= the| its))(?: by| at| on)? {_OWNED})*)"
-)
-_LEFT_FREE = re.compile(rf"(?:\b(?:but|and) )?\b(?:leav|keep)\w* (?P<what>{PHRASE}) (?:free|alone|clear|untouched)\b")
 _QUESTIONS = (
     rf"what (?:can|could|does|do) (?:(?:i|we|you|one) (?:do|use) (?:with )?)?(?P<tool>{PHRASE})"
     rf"(?: do| for| be used for)?(?: (?:to|on|with) (?P<target>{PHRASE}))?",
@@ -62,7 +54,10 @@ class _Reading:
 
     def request(self, avoid: Sequence[str]) -> Request:
         self.forbid_all(avoid)
-        text = _BAN.sub(self._ban, _LEFT_FREE.sub(self._ban, self.words.plain(self.instruction)))
+        rest, barred = without_bans(self.instruction)
+        for one in barred:
+            self._ban(one)
+        text = self.words.plain(rest)
         if left := re.search(rf"\b(?:{NEGATION})\b", text):
             raise self._refusal(f'it cannot tell what "{left[0]}" rules out')
         text = re.sub(rf"(?:\b(?:hold|grip|grasp|grabb?|tak)\w* it )?\b(?:by|at|from|on) ({PHRASE})", self._by, text)
@@ -89,16 +84,12 @@ class _Reading:
     def _refusal(self, reason: str) -> PlanError:
         return not_understood(self.instruction, reason)
 
-    def _ban(self, found: re.Match[str]) -> str:
-        verb, how = found.groupdict().get("verb"), found.groupdict().get("how")
-        for phrase in re.split(r"(?: ,)? (?:or|nor|and)(?: by| at| on)? ", found["what"]):
-            if how in ("by", "at") or (not verb and self._verb(phrase.split()[0]) and not self.words.noun(phrase)):
-                self.bans["not_by"].append(self._part(phrase))
-            else:
-                self._forbid(
-                    phrase, touching=verb != "us" and bool(verb or re.search("avoid|keep|stay|leav|near", found[0]))
-                )
-        return " , "
+    def _ban(self, barred: Barred) -> None:
+        phrase = self.words.plain(barred.phrase)
+        if barred.must_be_part or (not barred.touching and self._verb(phrase) and not self.words.noun(phrase)):
+            self.bans["not_by"].append(self._part(phrase))
+        else:
+            self._forbid(phrase, barred.touching)
 
     def _part(self, phrase: str) -> str:
         if part := self.words.part(phrase.partition(" of ")[0]):

@@ -5,7 +5,7 @@ from pydantic import Field
 from keyplan.core.setup import Strict
 from keyplan.core.wire import Exchange
 from keyplan.grasping.hand.pieces import known_parts
-from keyplan.grasping.hand.wording import Reading, read
+from keyplan.grasping.hand.said import Reading, read
 from keyplan.planners.language.endpoint import Endpoint
 from keyplan.planners.language.restating import restate
 

@@ -28,6 +28,7 @@ _NO_NAMES = {
     *("OR", "EXCEPT", "BY", "TRESPASS", "CLEAR", "KEEP", "LEAVE", "ONLY", "ANYWHERE", "TAKE", "GIVE", "USE"),
     *("PIECE", "KIND", "THING", "FINGERS", "STYLE", "ENSURE", "OTHERWISE", "PARTICLE"),
 }
+_ONLY_VERBS = ("AVOID", "AVOIDING", "TAKE", "GIVE", "USE", "LINK", "SOCIAL")
 _EVERYDAY_PARTS = ("top", "side", "point", "face", "middle", "centre", "center", "inside", "outside", "edge", "bottom")
 
 
@@ -83,6 +84,8 @@ def _tagged(words: tuple[str, ...]) -> list[list[Node]]:
     """With NAME and PLAIN, the two classes that are open."""
     tags = language().tag(words)
     for at, word in reversed(list(enumerate(words))):
+        if words[at - 1 : at] in (("the",), ("a",), ("my",)):  # As in "the spare knife" or "my watch".
+            tags[at] = [node for node in tags[at] if node.name not in _ONLY_VERBS]
         own, starting = {node.name for node in tags[at] if node.end == at + 1}, {node.name for node in tags[at]}
         if word.isalpha() and not own & _NO_NAMES:
             tags[at].append(Node("NAME", at, at + 1, word))
@@ -93,6 +96,10 @@ def _tagged(words: tuple[str, ...]) -> list[list[Node]]:
     return tags
 
 
+def chart_of(sentence: Sentence) -> Chart:
+    return Chart(language().rules, sentence.words, _tagged(sentence.words))
+
+
 def _cost(node: Node, words: tuple[str, ...]) -> int:
     """Known words are preferred to open ones, parts to whole things, and a comma between clauses to one inside."""
     inner = list(node.walk())
@@ -101,13 +108,13 @@ def _cost(node: Node, words: tuple[str, ...]) -> int:
     costs += [4 * len(part.all("held")) for part in inner if part.name == "barred"]
     costs += [10 for part in inner if part.name == "NAME" and node.name == "mention"]
     costs += [RUN_ON] * (node.name == "hold" and set(words[node.start : node.end]) <= {"handle", ":"})
+    costs += [UNREAD] * (node.name == "claim" and not any(part.name == "PIECE" for part in inner))
     return FORMS[node.name] + sum(costs)
 
 
 class _Splitter:
     def __init__(self, sentence: Sentence) -> None:
-        self.sentence, self.words, self.tags = sentence, sentence.words, _tagged(sentence.words)
-        self.chart = Chart(language().rules, self.words, self.tags)
+        self.sentence, self.words, self.chart = sentence, sentence.words, chart_of(sentence)
         self._covers: dict[int, Cover] = {len(self.words): (0, ())}
 
     def cover(self, position: int) -> Cover:
@@ -121,7 +128,7 @@ class _Splitter:
         meanings: set[str] = set()
         while True:
             yield position, meanings
-            links = [node for node in self.tags[position] if node.name in ("LINK", "SOCIAL")]
+            links = [node for node in self.chart.tags[position] if node.name in ("LINK", "SOCIAL")]
             end = max((node.end for node in links if self.words[position : node.end] != ("by",)), default=position)
             end += end == position and self.words[position : position + 1] in ((",",), (":",))
             if end == position:

@@ -16,9 +16,10 @@ from keyplan.core.wire import Exchange, HandResult, HandTask
 from keyplan.grasping.hand.clauses import tools
 from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.picture import hand_picture
+from keyplan.grasping.hand.said import Reading, read
 from keyplan.grasping.hand.shape import Shape
 from keyplan.grasping.hand.wish import Held, Wish
-from keyplan.grasping.hand.wording import Reading, read
+from keyplan.grasping.hand.wording import wish_of
 from keyplan.planners.language.choice import vlm_is_on
 from keyplan.planners.stopwatch import Progress, Stopwatch
 
@@ -42,11 +43,11 @@ def plan_hand(
     """Raises PlanError rather than guess. The words are read first, so that a bad instruction loads no model."""
     watch, instruction = Stopwatch(progress), task.instruction or ""
     reading, interpreter, exchange = _read(instruction, task.avoid, watch)
-    wish, hand = reading.wish(in_view=isinstance(source, Frame)), load_hand()
+    wish, hand = wish_of(reading, in_view=isinstance(source, Frame)), load_hand()
     if isinstance(source, Frame):
         with watch.stage("perceiving", "perceive"):
             source, kind = _seen(data_dir, source, reading.thing, bounded=task.setup.workspace is not None)
-            wish = replace(reading, kind=reading.kind or kind).wish(in_view=True)
+            wish = wish_of(replace(reading, kind=reading.kind or kind), in_view=True)
     with watch.stage("planning", "plan"):
         held = _planner(data_dir).plan(source, wish, seed=task.seed, mass=task.mass, progress=progress)
     with watch.stage("planning", "draw"):

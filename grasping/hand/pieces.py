@@ -68,7 +68,7 @@ def part_of(mention: Mention, kind: str | None) -> Part:
 
 def apart_from(wanted: Part, kind: str | None, forbidden: list[Part]) -> list[Part]:
     """What "only by the handle" rules out, under the name of the tool's other end where it has one."""
-    near = wanted.meanings + (("body",) if kind == "pen" else ())
+    near = {*wanted.meanings, *["body"] * (kind == "pen")} - ({"shaft"} if "handle" in wanted.meanings else set())
     meanings = tuple(name for name in known_parts() if not any(_lies_in(name, n) or _lies_in(n, name) for n in near))
     ends = [words[0] for words in shipped_knowledge().kinds[kind].parts] if kind else ["", ""]
     if len(ends) == 1 and "body" in near:

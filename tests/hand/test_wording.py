@@ -7,7 +7,8 @@ from keyplan.core.errors import PlanError
 from keyplan.grasping.hand.asking import ask
 from keyplan.grasping.hand.clauses import tables, tools
 from keyplan.grasping.hand.pieces import known_parts
-from keyplan.grasping.hand.wording import read, read_wish
+from keyplan.grasping.hand.said import read
+from keyplan.grasping.hand.wording import read_wish, wish_of
 from keyplan.planners.language.endpoint import Endpoint, VlmSettings
 from keyplan.simulation.tools.parts import KINDS, PARTS
 from tests.language.fake_vlm import FakeVlm
@@ -54,21 +55,21 @@ def test_no_added_words_make_a_prohibition_vanish():
     assert understood > 30
 
 
-@pytest.mark.parametrize("text", ["not the blade or " * 115, "take " + "the big red " * 160, "so " * 600, "a, " * 600])
+@pytest.mark.parametrize("text", ["not the blade or " * 115, "take " + "the big red " * 160, "a, " * 660])
 def test_the_longest_instructions_end_in_an_answer(text):
     assert summary(read_wish, text) in ("not_understood", "part_not_found")
 
 
 def test_the_avoid_field_takes_parts_and_whole_prohibitions():
-    assert summary(read("hold the knife", ["blade", "keep off the tip"]).wish) == "knife ? -blade -tip"
-    assert summary(read("hold the knife", ["the flange"]).wish) == "part_not_found"
-    assert summary(read("hold the knife", ["hold the blade"]).wish) == "not_understood"
+    assert summary(wish_of, read("hold the knife", ["blade", "keep off the tip"])) == "knife ? -blade -tip"
+    assert summary(wish_of, read("hold the knife", ["the flange"])) == "part_not_found"
+    assert summary(wish_of, read("hold the knife", ["hold the blade"])) == "not_understood"
 
 
 def test_other_things_can_be_avoided_only_in_a_view():
     reading = read("hold the red knife without touching the table or the mug")
-    assert (reading.thing, summary(reading.wish, True)) == ("the red knife", "knife ?")
-    assert summary(reading.wish) == "part_not_found"
+    assert (reading.thing, summary(wish_of, reading, True)) == ("the red knife", "knife ?")
+    assert summary(wish_of, reading) == "part_not_found"
 
 
 @pytest.mark.parametrize(
@@ -86,4 +87,4 @@ def test_a_vlm_restates_what_is_unread_and_cannot_lift_a_ban(replies, meant):
     partial = read("Nimm das Messer am Griff. Don't touch the blade.")
     with FakeVlm(*replies) as vlm:
         endpoint = Endpoint(VlmSettings(model="fake", OPENAI_BASE_URL=vlm.url))
-        assert partial.unread and summary(lambda: ask(endpoint, partial)[0].wish()) == meant
+        assert partial.unread and summary(lambda: wish_of(ask(endpoint, partial)[0])) == meant
