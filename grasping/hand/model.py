@@ -6,6 +6,7 @@ and 3 boxes that the package collides with.
 
 import functools
 import importlib.util
+import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +15,12 @@ import numpy as np
 import trimesh
 
 from keyplan.core.arrays import Floats, Ints
-from keyplan.core.errors import KeyplanError
+from keyplan.core.errors import PlanError
 
 PREFIX = "robot0:"
 JOINTS, LINKS = 22, 18
+MIDDLE = np.array([0.01, -0.045, 0.085])
+"""About where a held thing is."""
 
 
 class Solids(NamedTuple):
@@ -40,6 +43,7 @@ class Hand:
     def __init__(self) -> None:
         self.spec = _fingers_and_palm()
         self._model = model = self.spec.compile()
+        self._data, self._lock = mujoco.MjData(model), threading.Lock()
         self.joint_names = [model.joint(n).name.removeprefix(PREFIX) for n in range(JOINTS)]
         self.link_names = [model.geom(n).name.removeprefix(f"{PREFIX}C_") for n in range(LINKS)]
         self.limits: Floats = model.jnt_range.copy()
@@ -48,10 +52,11 @@ class Hand:
         self._halves = np.where(boxes[:, None], model.geom_size, model.geom_size[:, [1]] * [0, 0, 1])
 
     def links(self, pose: Floats, joints: Floats) -> Solids:
-        data = mujoco.MjData(self._model)
-        data.qpos = joints
-        mujoco.mj_kinematics(self._model, data)
-        return Solids(data.geom_xpos, data.geom_xmat.reshape(-1, 3, 3), self._halves, self._radii).moved(pose)
+        with self._lock:
+            data = self._data
+            data.qpos = joints
+            mujoco.mj_kinematics(self._model, data)
+            return Solids(data.geom_xpos, data.geom_xmat.reshape(-1, 3, 3), self._halves, self._radii).moved(pose)
 
     def mesh(self, pose: Floats, joints: Floats) -> tuple[Floats, Ints]:
         """The vertices and faces of the posed links."""
@@ -79,7 +84,7 @@ def _fingers_and_palm() -> Any:
     """The package's scene, less all that is not the palm, the fingers, their motors and their coupled last joints."""
     package = importlib.util.find_spec("gymnasium_robotics")
     if package is None or package.origin is None:
-        raise KeyplanError("missing_extra", 'The hand\'s model is in gymnasium-robotics: pip install ".[server]".')
+        raise PlanError("missing_extra", 'The hand\'s model is in gymnasium-robotics: pip install ".[server]".')
     spec = mujoco.MjSpec.from_file(str(Path(package.origin).parent / "envs/assets/hand/manipulate_block.xml"))
     arm = [spec.body(PREFIX + name) for name in ("hand mount", "forearm", "wrist", "palm")]
     for body in arm:

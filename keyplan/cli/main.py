@@ -8,6 +8,7 @@ import typer
 from keyplan.cli import (
     adapt,
     bench_grasps,
+    bench_hand,
     bench_language,
     bench_load,
     bench_perception,
@@ -33,7 +34,10 @@ app = typer.Typer(
 bench = typer.Typer(no_args_is_help=True)
 for commands in (serve, plan, grasp, demo, train, adapt):
     app.add_typer(commands.app)
-for commands in (bench_tasks, bench_planner, bench_perception, bench_language, bench_load, bench_pusht, bench_grasps):
+for commands in (
+    *(bench_tasks, bench_planner, bench_perception, bench_language),
+    *(bench_load, bench_pusht, bench_grasps, bench_hand),
+):
     bench.add_typer(commands.app)
 app.add_typer(robot.app, name="robot", help="Set up a robot and run its daemon.")
 app.add_typer(examples.app, name="examples", help="Manage the examples that a VLM is shown.")

@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def train(
-    material: Annotated[str, typer.Argument(help="rope, cube, granular or t_block; or grasp.")],
+    material: Annotated[str, typer.Argument(help="rope, cube, granular or t_block; or grasp, or hand.")],
     pushes: Annotated[int | None, typer.Option(min=1, help="Default: as many as for the shipped weights.")] = None,
     epochs: Annotated[int, typer.Option(min=1)] = 12,
     held_out: Annotated[int, typer.Option(min=1, help="Pushes to evaluate on.")] = 1000,
@@ -21,11 +21,19 @@ def train(
     out: Annotated[Path | None, typer.Option(help="Write the weights to this folder instead.")] = None,
     scenes: Annotated[int | None, typer.Option(min=1, help="For grasp. Default: as for the shipped weights.")] = None,
     triplets: Annotated[Path | None, typer.Option(help="For grasp: a folder of pictures with triplets.csv.")] = None,
+    share: Annotated[float, typer.Option(min=1e-4, help="For hand: of the shipped weights' tools and steps.")] = 1.0,
 ) -> None:
-    """Collect simulated pushes, train a material's model and evaluate it. Run it again to resume."""
+    """Make simulated data, and train a material's model or a grasp model on it. Run it again to resume."""
     work = work or default_data_dir() / "training"
     if material == "grasp":
-        return _train_grasp(scenes, triplets, work / "grasp", out)
+        from keyplan.grasping.recipe import train_grasp
+
+        return train_grasp(scenes, triplets, work / "grasp", out, typer.echo)
+    if material == "hand":
+        from keyplan.grasping.hand.models import own_folder
+        from keyplan.grasping.hand.recipe import train_hand
+
+        return train_hand(work / "hand", out or own_folder(default_data_dir()), share, typer.echo)
     from keyplan.dynamics.materials import material_named
     from keyplan.dynamics.recipe import train_material
     from keyplan.dynamics.shelf import Shelf
@@ -38,16 +46,3 @@ def train(
         f"model {errors.model * 1000:.1f} mm"
     )
     typer.echo(f"wrote {model.save(out) if out else Shelf(default_data_dir()).add(name, [model])}")
-
-
-def _train_grasp(scenes: int | None, triplets: Path | None, work: Path, out: Path | None) -> None:
-    from keyplan.grasping.corpus import SCENES, collect
-    from keyplan.grasping.knowledge import shipped_knowledge
-    from keyplan.grasping.network import SHIPPED, own_weights
-    from keyplan.grasping.own_triplets import read_triplets, with_own
-    from keyplan.grasping.training import train
-
-    knowledge, own = read_triplets(triplets, shipped_knowledge()) if triplets else (shipped_knowledge(), None)
-    corpus = collect(scenes or SCENES, work, typer.echo)
-    model = train(knowledge, with_own(corpus, own) if own else corpus, report=typer.echo)
-    typer.echo(f"wrote {model.save(out / SHIPPED.name if out else own_weights(default_data_dir()))}")

@@ -1,0 +1,1 @@
+"""The benchmark of dexterous grasps under prohibitions."""
