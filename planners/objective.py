@@ -137,7 +137,7 @@ class Objective:
         return Prices(
             measures=self._measures,
             journeys=np.array([self._journey(aim.object, maps) for aim in self.aims], np.int64).reshape(-1, 4),
-            detours=np.array([route.extra for route in self.routes.values()] or [[[0.0]]]),
+            detours=np.array([route.extra for route in self.routes.values()] or [np.zeros((1, 1))]),
             limits=np.array((area.x[0], area.y[0], area.x[1], area.y[1]) if area else UNBOUNDED),
             start=table.points,
             edge=edge,

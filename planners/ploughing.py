@@ -10,7 +10,7 @@ import numpy as np
 from keyplan.core.arrays import Floats, Ints
 from keyplan.core.setup import Tool
 from keyplan.dynamics.compiled import compiled
-from keyplan.planners.aims import Pose
+from keyplan.planners.aims import Within
 from keyplan.planners.measures import length
 from keyplan.planners.objective import Objective
 
@@ -21,9 +21,13 @@ ALIKE = 0.03
 
 
 def ploughs(objective: Objective, tool: Tool) -> bool:
-    """Whether the guess holds: a board pushes things that need no turning or bending."""
-    plain = all(objective.table.by_id[a.object].kind != "rope" and not isinstance(a, Pose) for a in objective.aims)
-    return bool(tool.half_width) and plain
+    """Whether the guess serves: a board gathers pieces or grains in one area, with nothing in the way."""
+    first, things = objective.aims[0], objective.table.by_id
+    one_area = isinstance(first, Within) and all(
+        isinstance(aim, Within) and aim.area is first.area and things[aim.object].kind != "rope"
+        for aim in objective.aims
+    )
+    return bool(tool.half_width) and one_area and not objective.routes
 
 
 @compiled

@@ -17,6 +17,7 @@ from keyplan.dynamics.models import Models
 from keyplan.dynamics.predictor import Predictor, physics_of
 from keyplan.dynamics.sweep import STEP
 from keyplan.dynamics.variants import FACTORS, scaled
+from keyplan.planners.aims import Straight
 from keyplan.planners.attempts import Leeway, add_travel, fit_all, leeway, try_all
 from keyplan.planners.checks import GAIN, STATE, judge, pick_finalists, vary
 from keyplan.planners.cost import Prices, costs_of, sheet_for
@@ -29,8 +30,8 @@ KEEP_FORBIDDEN = 0.008
 KEEP_BYSTANDER = 0.004
 INSET = 0.006
 """Metres kept from what must not be touched, from what should stay put, and from the workspace's edge."""
-COARSE, COARSE_WITH_ROPE = 0.01, 0.005
-"""The longest steps of a quick search's sweep. A rope would slip through the tool in a longer one."""
+COARSE_BOARD, COARSE_STICK = 0.01, 0.005
+"""The longest steps of a quick search's sweep. Ropes and grains slip past a stick in a longer one."""
 PATIENCE = 0.02
 """A quick search ends a stroke whose cost has risen by this much."""
 
@@ -53,14 +54,15 @@ class Effort(NamedTuple):
 
 
 EFFORTS = (
-    Effort(96, (), 1, (0.25, 0.06), quick=True, landing=0.007, swept=3),
-    Effort(20, (8, 6), 1, (0.45, 0.1), quick=True, landing=0.007),
-    Effort(56, (24, 16), 4, (0.1, 0.01), quick=True, landing=0.007),
+    Effort(400, (), 1, (0.25, 0.06), quick=True, landing=0.007, swept=3),
+    Effort(32, (10, 8), 2, (0.2, 0.04), quick=True, landing=0.007),
     Effort(96, (48, 24), 8, (0.06, 0.006)),
     Effort(96, (48, 24), 8, (0.04, 0.004), disturbance=0.25),
     Effort(128, (64, 32), 12, (0.02, 0.002), disturbance=0.02),
 )
 """Tried in order, until one finds a good push."""
+USUAL = 100
+"""Beyond this many points, a push reaches only a portion of the table, and less is asked of it."""
 LOOKS_AHEAD = 3
 """Searches two pushes deep, after those, before the planner gives up."""
 
@@ -141,7 +143,7 @@ class Search:
         """Cut each stroke to its best length, and fill in its cost."""
         states = self._states(len(strokes))
         if self.effort.quick:
-            self._try(strokes, costs, states, COARSE_WITH_ROPE if len(self.predictor.bodies.ropes) else COARSE)
+            self._try(strokes, costs, states, COARSE_BOARD if self.tool.half_width else COARSE_STICK)
         else:
             self._try(strokes, costs, states, STEP)
             self.predictor.correct(strokes, states)
@@ -191,21 +193,26 @@ class Search:
 
 
 def efforts_for(search: Search) -> list[Effort]:
-    """Those that suit a table. With something in the way, the smallest searches push objects into dead ends."""
-    objective = search.objective
-    first = 2 if objective.routes else 0 if ploughs(objective, search.tool) else 1
-    return [effort for effort in EFFORTS[first:] if effort.disturbance is None or objective.bystanders]
+    """Those that suit a table. A rope needs its network to rank strokes, unless a stick only straightens it."""
+    objective, tool = search.objective, search.tool
+    ropes = [aim for aim in objective.aims if objective.table.by_id[aim.object].kind == "rope"]
+    plain = all(isinstance(aim, Straight) and not tool.half_width for aim in ropes)
+    return [
+        effort._replace(quick=effort.quick and plain)
+        for effort in EFFORTS
+        if (not effort.swept or ploughs(objective, tool)) and (effort.disturbance is None or objective.bystanders)
+    ]
 
 
 def next_push(search: Search, rng: np.random.Generator, pause: Callable[[], None]) -> Choice | None:
     """The push to make now, or None if none that is safe helps. `pause` is called between searches."""
     objective, best = search.objective, list[Choice]()
-    left = objective.shortfall
+    left, portion = objective.shortfall, min(1.0, USUAL / len(objective.table.points))
     for effort in efforts_for(search):
         pause()
         search = replace(search, effort=effort)
         best = sorted(best + search.choices(rng)[:1], key=lambda choice: -choice.gain)
-        if best and best[0].gain >= min(effort.enough[0] * left, effort.enough[1]):
+        if best and best[0].gain >= portion * min(effort.enough[0] * left, effort.enough[1]):
             return best[0]
     for _ in range(LOOKS_AHEAD):
         best = sorted(best + _two_ahead(search, rng, pause), key=lambda choice: -choice.gain)
