@@ -7,6 +7,7 @@ from keyplan.dynamics.bodies import Bodies
 from keyplan.dynamics.compiled import entry, kernel
 from keyplan.dynamics.contact import nearest
 from keyplan.planners.attempts import TRAVEL
+from keyplan.planners.cost import inset
 from keyplan.planners.measures import length
 
 DISTINCT = 0.006
@@ -46,16 +47,21 @@ def pick_finalists(worker: int, workers: int, strokes: Floats, costs: Floats, fi
 
 @kernel
 def _risky(bodies: Bodies, limits: Floats, stroke: Floats, state: Floats) -> bool:
-    """Whether there is any fence, or the edge lies near something that the stroke moves or nearly touches."""
-    cos, sin, lane = math.cos(stroke[2]), math.sin(stroke[2]), bodies.bound[0] + HEADROOM
+    """Whether there is any fence, or the edge lies near something that the stroke moves or nearly touches.
+
+    Pieces that slip off the tool here may stay on it under other physics, so a row of them must fit at its end too.
+    """
+    cos, sin, lane, row = math.cos(stroke[2]), math.sin(stroke[2]), bodies.bound[0] + HEADROOM, 0.0
     for i in range(len(state)):
         x, y, dx, dy = state[i, 0], state[i, 1], bodies.points[i, 0] - stroke[0], bodies.points[i, 1] - stroke[1]
         way, ahead = length(x - bodies.points[i, 0], y - bodies.points[i, 1]), dx * cos + dy * sin
         grazed = abs(dy * cos - dx * sin) < lane and 0 < ahead < stroke[3] + HEADROOM
-        inset = min(min(x - limits[0], limits[2] - x), min(y - limits[1], limits[3] - y))
-        if (way > 1e-4 or grazed) and inset < HEADROOM + SWERVE * way:
+        if (way > 1e-4 or grazed) and inset(limits, x, y) < HEADROOM + SWERVE * way:
             return True
-    return len(bodies.fences) > 0
+    for body in range(1, len(bodies.bound)):
+        row += 2 * bodies.bound[body] if bodies.mobility[0, body, 1] else 0.0
+    cramped = inset(limits, stroke[0] + stroke[3] * cos, stroke[1] + stroke[3] * sin) < HEADROOM + row
+    return cramped or len(bodies.fences) > 0
 
 
 @entry

@@ -68,11 +68,17 @@ def _detours(prices: Prices, journey: Ints, spots: Floats, metres: Floats) -> fl
 
 
 @kernel
+def inset(limits: Floats, x: float, y: float) -> float:
+    """How far inside low x, low y, high x and high y a place lies."""
+    return float(min(min(x - limits[0], limits[2] - x), min(y - limits[1], limits[3] - y)))
+
+
+@kernel
 def _side_effects(prices: Prices, spots: Floats) -> float:
-    total, worst, limits = 0.0, 0.0, prices.limits
+    total = worst = 0.0
     for i in range(len(prices.start)):
         x, y = spots[i, 0], spots[i, 1]
-        over = EDGE - min(min(x - limits[0], limits[2] - x), min(y - limits[1], limits[3] - y))
+        over = EDGE - inset(prices.limits, x, y)
         if over > 0 and prices.edge[i]:
             total, worst = total + 0.3 * over * prices.edge[i], max(worst, over)
         if prices.staying[i]:

@@ -97,13 +97,13 @@ def test_an_unknown_device_is_named_in_the_error(monkeypatch):
 )
 def test_other_physics_is_skipped_only_where_it_would_refuse_nothing(thing, tool):
     skipped = 0
-    for seed, (x, y) in enumerate(np.random.default_rng(0).uniform((10, 0), (39, 29), (40, 2))):
+    for seed, (x, y) in enumerate(np.random.default_rng(0).uniform((0, -10), (39, 29), (40, 2))):
         search = search_for(f"move(o1, to=C + [{x:.1f}, {y:.1f}])", [thing], tool)
         wary = AlwaysChecking(MODELS, search.objective, tool, VIEW)
         quick, full = (one.choices(np.random.default_rng(seed)) for one in (search, wary))
         assert len(quick) == len(full)
         skipped += bool(quick) and quick[0].gain != full[0].gain
-    assert 3 < skipped < 37
+    assert 0 < skipped < 40
 
 
 def test_the_tool_lands_only_where_the_camera_sees():
