@@ -22,6 +22,7 @@ Geometry = tuple[Floats, Ints]
 """Vertices (N, 3) and triangles (M, 3). A point cloud has no triangles."""
 _NO_FACES = np.empty((0, 3), np.int64)
 _STL_HEADER, _STL_TRIANGLE = 84, 50
+_NO_INDEX, _TRIANGLE = re.compile(r"/\S*|#.*"), re.compile(r"f \d+ \d+ \d+")
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"RIFF", b"II*\0", b"MM\0*")
 
 
@@ -178,6 +179,7 @@ def _obj(data: bytes) -> Geometry:
     _within(data.count(b"\nf"), MOST_FACES, "faces")
     _within(data.count(b"\nv "), MOST_POINTS, "points")
     points: list[str] = []
+    triangles: list[str] = []
     corners: list[int] = []
     textured, lines = False, _lines(data)
     for line in lines:
@@ -187,11 +189,14 @@ def _obj(data: bytes) -> Geometry:
         textured |= kind == "vt"
         if kind == "v":
             points.append(line)
+        elif kind == "f" and _TRIANGLE.fullmatch(line := _NO_INDEX.sub("", line)):
+            triangles.append(line)  # These are most faces, and are read far faster together.
         elif kind == "f":
-            indices = [int(word.partition("/")[0]) for word in line.partition("#")[0].split()[1:]]
-            corners += _fan([index - 1 if index >= 0 else len(points) + index for index in indices])
+            corners += _fan([index - 1 if index >= 0 else len(points) + index for index in map(int, line.split()[1:])])
     vertices, faces = _from_text(points, [1, 2, 3], corners)
-    unused = len(vertices) - len(np.unique(faces))
+    if triangles:
+        faces = np.vstack([faces, np.loadtxt((line for line in triangles), np.int64, usecols=(1, 2, 3), ndmin=2) - 1])
+    unused = len(vertices) - np.isin(np.arange(len(vertices)), faces).sum()
     if (textured or len(faces)) and unused > len(vertices) / 50 and not _text(data[:4] + data[-8:])[-1].isspace():
         raise _cut_short(f"it ends in the middle of a line, with {unused:,} vertices in no face")
     return vertices, faces

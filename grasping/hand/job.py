@@ -14,6 +14,7 @@ from keyplan.core.hands import Contact
 from keyplan.core.ply import ply_bytes
 from keyplan.core.wire import Exchange, HandResult, HandTask
 from keyplan.grasping.hand.clauses import tools
+from keyplan.grasping.hand.grip import PULLS
 from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.picture import hand_picture
 from keyplan.grasping.hand.said import Reading, read
@@ -25,8 +26,6 @@ from keyplan.planners.stopwatch import Progress, Stopwatch
 
 if TYPE_CHECKING:
     from keyplan.grasping.hand.planner import HandPlanner
-
-PULLS = 6
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,11 @@ from keyplan.perception.preview import AVOIDED, PREDICTED, with_bar
 from keyplan.simulation.tools.raster import rasterise
 
 LARGE_PX = 640
-PLAIN, WANTED, FORBIDDEN, UNSEEN, AROUND, HAND, GROUND = range(7)
+BACKDROP_M = 0.005
+PLAIN, WANTED, FORBIDDEN, UNSEEN, HAND, SHADOW, AROUND, GROUND = range(8)
+_PALE, _BLUE = (222, 224, 229), (96, 150, 240)
 _COLORS = np.array(
-    [(186, 190, 198), PREDICTED, AVOIDED, (222, 224, 229), (214, 202, 180), (96, 150, 240), (248, 249, 251)], np.float32
+    [(186, 190, 198), PREDICTED, AVOIDED, _PALE, _BLUE, (205, 209, 216), (234, 224, 204), (248, 249, 251)], np.float32
 )
 _LIGHT = np.array([-0.35, -0.5, -0.79], np.float32)
 _FAR = np.float32(2**20)
@@ -35,15 +37,18 @@ class _Stage:
     vertices: Floats
     faces: Ints
     normals: Floats
+    backdrop: Floats
+    backdrop_labels: Ints
+    """Shadows on the table, and other things. They are drawn flat and behind, so that they hide nothing."""
 
     def drawn(self, view: Floats, side: int) -> Rgb:
         """The rows of `view` are the picture's right, down and forward."""
-        points, vertices = self.points @ view.T, self.vertices @ view.T
-        framed = np.vstack([points[self.labels != AROUND], vertices])
+        framed = np.vstack([self.points, self.vertices]) @ view.T
         low, high = framed.min(axis=0), framed.max(axis=0)
         scale = 0.9 * side / (high - low)[:2].max()
-        points, vertices = (
-            (cloud - (low + high) / 2) * scale + [side / 2, side / 2, 0] for cloud in (points, vertices)
+        shift = [side / 2, side / 2, 0] - (low + high) / 2 * scale
+        points, vertices, backdrop = (
+            cloud @ view.T * scale + shift for cloud in (self.points, self.vertices, self.backdrop)
         )
         depth, labels = _splatted(points, self.labels, max(round(self.radius * scale), 1), side)
         light = _lit(depth, labels != GROUND, max(self.radius * scale, 1.0))
@@ -54,6 +59,9 @@ class _Stage:
         step = np.maximum(depth - cv2.erode(depth, None), 0) / (0.012 * scale)
         shade = (0.5 + 0.55 * light) * (labels != GROUND) + (labels == GROUND)
         shade *= 1 - 0.45 * cv2.GaussianBlur(np.minimum(step * step, 1), (3, 3), 0.6)
+        if len(backdrop):
+            behind = _splatted(backdrop, self.backdrop_labels, int(BACKDROP_M * scale) + 1, side)[1]
+            labels = np.where(labels == GROUND, behind, labels)
         return np.asarray(cv2.convertScaleAbs(_COLORS[labels] * shade[..., None].astype(np.float32)), np.uint8)
 
 
@@ -95,24 +103,31 @@ def _views(shape: Shape, palm: Floats) -> list[Floats]:
     return views
 
 
+def _backdrop(shape: Shape, hand: Floats) -> tuple[Floats, Ints]:
+    shadows = np.empty((0, 3))
+    if shape.table is not None:
+        above = np.vstack([shape.points, hand])
+        shadows = above - np.outer(above @ shape.table[:3] + shape.table[3], shape.table[:3])
+    return np.vstack([shadows, shape.others]), np.repeat([SHADOW, AROUND], [len(shadows), len(shape.others)])
+
+
 def hand_picture(shape: Shape, held: Held, mesh: tuple[Floats, Ints], wish: Wish, caption: str) -> Image.Image:
     """`mesh` is the posed hand's."""
     wanted, forbidden = wish.wanted and wish.wanted.word, [part.word for part in wish.forbidden]
     centre, own = shape.points.mean(axis=0), np.where(held.forbidden, FORBIDDEN, held.wanted * bool(wanted) * WANTED)
-    labels = np.concatenate([own, np.full(len(shape.hidden), UNSEEN), np.full(len(shape.others), AROUND)])
-    points, vertices = np.vstack([shape.points, shape.hidden, shape.others]) - centre, mesh[0] - centre
+    labels = np.concatenate([own, np.full(len(shape.hidden), UNSEEN)])
+    points, vertices = np.vstack([shape.points, shape.hidden]) - centre, mesh[0] - centre
     tree = KDTree(shape.points, balanced_tree=False, compact_nodes=False)
     radius = float(np.median(tree.query(shape.points[:: len(own) // 100 + 1], [7])[0]))
     a, b, c = (vertices[corner] for corner in mesh[1].T)
     normals = np.cross(b - a, c - a)
-    stage = _Stage(
-        points, labels, radius, vertices, mesh[1], normals / (np.linalg.norm(normals, axis=1)[:, None] + 1e-18)
-    )
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-18
+    backdrop, backdrop_labels = _backdrop(shape, mesh[0])
+    stage = _Stage(points, labels, radius, vertices, mesh[1], normals, backdrop - centre, backdrop_labels)
     first, *others = _views(shape, held.pose[:3, 3])
     canvas = np.hstack([stage.drawn(first, LARGE_PX), np.vstack([stage.drawn(v, LARGE_PX // 2) for v in others])])
     canvas[:, LARGE_PX] = canvas[LARGE_PX // 2, LARGE_PX:] = (214, 218, 225)
-    key = [(f"hold: {wanted}", PREDICTED)] * bool(wanted) + [(f"keep off: {', '.join(forbidden)}", AVOIDED)] * bool(
-        forbidden
-    )
-    key += [("unseen side", (222, 224, 229))] * bool(len(shape.hidden))
-    return with_bar(Image.fromarray(canvas), caption, key)
+    key = {f"hold: {wanted}": PREDICTED} if wanted else {}
+    key |= {f"keep off: {', '.join(forbidden)}": AVOIDED} if forbidden else {}
+    key |= {"unseen side": _PALE} if len(shape.hidden) else {}
+    return with_bar(Image.fromarray(canvas), caption, list(key.items()))

@@ -42,7 +42,7 @@ def piece_mentions(clause: Clause, piece: Node, warned: bool = False) -> list[Me
     """One, but for a name such as "handle tip". "The end of the handle" is widened to the handle."""
     if piece.one("vessel"):
         return [Mention("inside", "inside")]
-    found = [Mention(clause.said(node).removeprefix("the "), node.value, warned) for node in piece.all("PIECE")]
+    found = [Mention(_word(clause.said(node)), node.value, warned) for node in piece.all("PIECE")]
     last = [node for node in piece.children if node.name in ("PIECE", "NAME", "GENERIC")][-1]
     if not found or last.name == "NAME":
         first = next(node for node in piece.children if node.name in ("PIECE", "NAME", "GENERIC", "OTHER", "HAZARD"))
@@ -54,6 +54,11 @@ def piece_mentions(clause: Clause, piece: Node, warned: bool = False) -> list[Me
         if is_spot or (found[-1].meaning and not _is_inside(found[-1], outer[-1])):
             return outer
     return found[-1:] if len(found) > 1 and _is_inside(found[-1], found[0]) else found
+
+
+def _word(said: str) -> str:
+    """As the user said it; but a known part has its own number, so "blades" is the blade and "jaw" the jaws."""
+    return next((name for name in known_parts() if said in (f"{name}s", name[:-1])), said.removeprefix("the "))
 
 
 def _is_inside(inner: Mention, outer: Mention) -> bool:

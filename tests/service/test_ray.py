@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import psutil
 import pytest
 
@@ -12,6 +13,7 @@ from keyplan.core.errors import KeyplanError
 from keyplan.service.process import ServerProcess
 from keyplan.simulation.cluster import spread
 from keyplan.simulation.robot import rig_for
+from keyplan.simulation.tools.parts import labelled_tool
 from keyplan.simulation.trial import Trial
 from tests.service.api import Api, eventually
 from tests.service.backends import free_port, ray_cluster
@@ -46,6 +48,11 @@ class TestStandIn:
     def test_failures_cross_the_wire_with_their_codes(self, api):
         assert api.plan(api.submit("refuse rope"))["error"]["code"] == "object_not_found"
         assert api.plan(api.submit("raise"))["error"]["code"] == "internal"
+
+    def test_a_hand_grasp_comes_back_with_its_mesh(self, api):
+        points = labelled_tool("hammer", np.random.default_rng(3), 5000).points
+        with Client(api.server.url) as client:
+            assert client.hand_mesh(client.hand_grasp(points, "hold it by the handle").id).startswith(b"ply")
 
     def test_a_step_whose_worker_is_killed_is_answered_by_another(self, api):
         episode_id = api.begin("hold killed")
