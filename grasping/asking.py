@@ -1,23 +1,18 @@
 """The VLM's reading of a grasping instruction. It only fills in the request; the embedding still picks the grasp."""
 
 import base64
-import re
-import time
+import functools
 from collections.abc import Sequence
 
-from openai.types.chat import ChatCompletionMessageParam
 from PIL import Image
-from pydantic import ValidationError
 
-from keyplan.core.errors import PlanError
-from keyplan.core.validation import explain
 from keyplan.core.wire import Exchange
 from keyplan.grasping.knowledge import HAND_OVER, LIFT, Knowledge
 from keyplan.grasping.request import Request
 from keyplan.grasping.things import Thing
 from keyplan.planners.language.endpoint import Endpoint
-from keyplan.planners.language.prompt import repair
-from keyplan.planners.language.vlm import PICTURE_SIDE
+from keyplan.planners.language.restating import restate
+from keyplan.planners.language.vlm import PICTURE_SIDE, read_settings
 from keyplan.prompt_library.library import jpeg
 
 RULES = """\
@@ -37,41 +32,21 @@ If the instruction cannot be restated so, answer: Cannot, and then the reason.
 
 
 def ask(
-    endpoint: Endpoint, knowledge: Knowledge, picture: Image.Image, things: Sequence[Thing], instruction: str
-) -> tuple[Request, Exchange]:
-    """A faulty reply gets one request for repair."""
+    knowledge: Knowledge, picture: Image.Image, things: Sequence[Thing], instruction: str
+) -> tuple[Request, Exchange, str]:
+    """The request, what was said, and the VLM's name."""
     actions = [action for action in knowledge.actions if action not in (LIFT, HAND_OVER)]
     targets = dict.fromkeys(row.target for row in knowledge.triplets if row.target in knowledge.kinds)
     rules = RULES.format(actions=", ".join(actions), targets=", ".join(targets))
-    asked = text = f"In view: {', '.join(f'{t.id} ({t.color} {t.name})' for t in things)}.\nInstruction: {instruction}"
+    asked = f"In view: {', '.join(f'{t.id} ({t.color} {t.name})' for t in things)}.\nInstruction: {instruction}"
     url = f"data:image/jpeg;base64,{base64.b64encode(jpeg(picture, PICTURE_SIDE, 90)).decode()}"
-    deadline = time.monotonic() + endpoint.settings.timeout
-    while True:
-        messages: list[ChatCompletionMessageParam] = [
-            {"role": "system", "content": rules},
-            {
-                "role": "user",
-                "content": [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": text}],
-            },
-        ]
-        reply = endpoint.ask(messages, deadline)
-        try:
-            request = _request(reply.text, actions, [thing.id for thing in things])
-        except ValueError as error:
-            fault = explain(error.errors()) if isinstance(error, ValidationError) else str(error)
-            if text != asked:
-                detail = f"The VLM's reply is not a valid request, even after being asked to repair it. {fault}"
-                raise PlanError("vlm_invalid", detail) from None
-            text = repair(asked, reply.text, fault)
-        else:
-            counts = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
-            return request, Exchange.model_validate({"prompt": f"{rules}\n{text}", "reply": reply.text} | counts)
+    endpoint, parse = Endpoint(read_settings()), functools.partial(_request, actions, [thing.id for thing in things])
+    request, exchange = restate(endpoint, rules, asked, parse, [{"type": "image_url", "image_url": {"url": url}}])
+    return request, exchange, endpoint.settings.model
 
 
-def _request(reply: str, actions: list[str], ids: list[str]) -> Request:
-    if reply.strip().lower().startswith("cannot"):
-        raise PlanError("not_understood", f"The VLM could not make a grasp of the instruction. {reply.strip()[:300]}")
-    request = Request.model_validate_json(re.sub(r"^[^{]*|(?<=\})[^}]*$", "", reply))
+def _request(actions: list[str], ids: list[str], reply: str) -> Request:
+    request = Request.model_validate_json(reply)
     named = [request.tool, request.target, *request.avoid, *request.not_with]
     if request.action not in (None, *actions):
         raise ValueError(f"The action must be one of: {', '.join(actions)}.")

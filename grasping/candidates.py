@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from keyplan.core.arrays import Floats, Mask
 from keyplan.core.grasps import Gripper
 from keyplan.core.polygons import arc_length, resample
-from keyplan.grasping.footprint import Footprint
+from keyplan.grasping.footprint import JUTTING_M, Footprint
 from keyplan.perception import masks
 
 CONE = np.radians(30)
@@ -45,11 +46,13 @@ class Candidate:
 
     def local(self, xy: Floats) -> Floats:
         """Places as distances from the centre: along the closing line, and along the jaws."""
-        return np.abs((xy - self.centre) @ np.array([self.closing, self.closing[::-1] * [-1, 1]]).T)
+        axes = np.array([self.closing, self.closing[::-1] * [-1, 1]])
+        return np.asarray(np.abs(axes @ xy.T - (axes @ self.centre)[:, None]).T)
 
     def holds(self, xy: Floats, jaw: float, slack: float = 0.0) -> Mask:
         """Which places lie between the jaws."""
-        return np.asarray((self.local(xy) <= np.array([self.width, jaw]) / 2 + slack).all(axis=1))
+        out, along = self.local(xy).T
+        return np.asarray((out <= self.width / 2 + slack) & (along <= jaw / 2 + slack))
 
 
 def candidates(shape: Footprint, gripper: Gripper, others: Floats, handle: Floats | None = None) -> list[Candidate]:
@@ -60,23 +63,24 @@ def candidates(shape: Footprint, gripper: Gripper, others: Floats, handle: Float
     points, normals = _contacts(shape, gripper.jaw)
     proposed = _antipodal(points, normals, gripper)
     if handle is not None:
-        inner = masks.depth_inside(shape.grid)
-        centre, radius = shape.to_world(masks.pixels(inner > 0.95 * inner.max()).mean(axis=0)), inner.max() * shape.cell
-        proposed += _rim(shape, points, centre, radius) + _ear(shape, handle, centre, radius, gripper.jaw)
+        proposed += _rim(shape, points) + _ear(shape, handle, gripper.jaw)
     solid = shape.solid
     balance, length = solid.mean(axis=0), float(np.linalg.norm(np.ptp(solid, axis=0)))
-    own = KDTree(solid)
-    near = others[np.linalg.norm(others[:, :2] - balance, axis=1) < length + gripper.opening]
-
-    def steadied(one: Candidate) -> Candidate:
-        quality = one.quality * (1 if own.query(one.centre)[0] < shape.cell else 0.8)
-        lever = float(np.linalg.norm(one.centre - balance)) / length
-        return replace(one, quality=quality, stability=quality / (1 + 3 * lever))
-
-    kept: list[Candidate] = []
-    for one in sorted(map(steadied, proposed), key=lambda one: -one.stability):
-        if one.quality >= LEAST_QUALITY and not any(_overlap(one, other, gripper.jaw) for other in kept):
-            kept += _fitted(one, shape, solid, near, gripper)
+    reach = gripper.opening / 2 + gripper.finger + gripper.jaw
+    x, y = (abs(others[:, n] - balance[n]) < abs(solid[:, n] - balance[n]).max() + reach for n in (0, 1))
+    near, tops = (np.asfortranarray(one) for one in (others[x & y], shape.points[:: len(shape.points) // 2500 + 1]))
+    centres, closings = np.array([(one.centre, one.closing) for one in proposed]).reshape(-1, 2, 2).swapaxes(0, 1)
+    qualities = np.array([one.quality for one in proposed]) * np.where(shape.covers(centres), 1, 0.8)
+    stabilities = qualities / (1 + 3 * np.linalg.norm(centres - balance, axis=1) / length)
+    free, kept = qualities >= LEAST_QUALITY, []
+    for n in np.argsort(-stabilities, kind="stable"):
+        if free[n]:
+            steadied = replace(proposed[n], quality=float(qualities[n]), stability=float(stabilities[n]))
+            for one in _fitted(steadied, shape, tops, near, gripper):
+                kept.append(one)
+                free &= (abs(closings @ one.closing) <= 0.7) | (
+                    np.hypot(*(centres - one.centre).T) >= 0.6 * gripper.jaw
+                )
     return _spread(kept)
 
 
@@ -98,35 +102,34 @@ def _contacts(shape: Footprint, jaw: float) -> tuple[Floats, Floats]:
 def _antipodal(points: Floats, normals: Floats, gripper: Gripper) -> list[Candidate]:
     """For points at even steps, every point opposite that faces it better than its neighbours do."""
     step = max(len(points) // 110, 1)
-    chords = points[::step, None] - points
-    widths = np.linalg.norm(chords, axis=2) + 1e-9
-    facing = np.minimum((chords * normals[::step, None]).sum(axis=2), -(chords * normals).sum(axis=2)) / widths
+    widths, out = cdist(points[::step], points) + 1e-9, (points * normals).sum(axis=1)
+    facing = np.minimum(out[::step, None] - normals[::step] @ points.T, out - points[::step] @ normals.T) / widths
     good = (facing > np.cos(CONE)) & (widths < gripper.opening - 2 * MARGINS_M[-1])
     good &= facing == ndimage.maximum_filter1d(facing, 9, axis=1)
-    return [
-        Candidate(
-            centre=points[b] + chords[a, b] / 2,
-            closing=(normals[a * step] - normals[b]) / np.linalg.norm(normals[a * step] - normals[b]),
-            width=float(widths[a, b]),
-            quality=float(1 - 0.7 * (np.arccos(min(facing[a, b], 1)) / CONE) ** 1.5),
-        )
-        for a, b in np.argwhere(good)
-    ]
+    a, b = np.nonzero(good)
+    centres, closings = (points[a * step] + points[b]) / 2, normals[a * step] - normals[b]
+    closings /= np.linalg.norm(closings, axis=1, keepdims=True)
+    qualities = 1 - 0.7 * (np.arccos(np.minimum(facing[good], 1)) / CONE) ** 1.5
+    return list(map(Candidate, centres, closings, widths[good].tolist(), qualities.tolist()))
 
 
-def _ear(shape: Footprint, handle: Floats, centre: Floats, radius: float, jaw: float) -> list[Candidate]:
-    """Across a short handle, which the outline hides where it points at the camera, with the jaws clear of the wall."""
-    if len(handle) < 3:
+def _ear(shape: Footprint, handle: Floats, jaw: float) -> list[Candidate]:
+    """Across a short handle, with the jaws clear of the wall. One that points at the camera has no outline."""
+    gaps = shape.beyond_body(handle)[0]
+    jutting = gaps > JUTTING_M
+    if jutting.sum() < 2 and len(handle) < 3:
         return []
-    middle = np.median(handle, axis=0)
-    reach = float(np.linalg.norm(middle - centre)) + 1e-9
-    out = (middle - centre) / reach
-    place = centre + out * max(reach, radius + jaw / 2 + 0.002) if shape.measured else middle
-    return [Candidate(place, out[::-1] * [-1, 1], EAR_M, 0.6, "ear")] if reach < radius + 2 * EAR_M else []
+    sure = jutting if jutting.sum() >= 2 else gaps >= np.median(gaps)
+    middle = np.median(handle[sure], axis=0)
+    (gap,), (out,) = shape.beyond_body(middle[None])
+    shift = max(jaw / 2 + 0.002 - gap, 0) if shape.measured or gap > JUTTING_M else 0
+    return [Candidate(middle + shift * out, out[::-1] * [-1, 1], EAR_M, 0.6, "ear")] if gap < 2 * EAR_M else []
 
 
-def _rim(shape: Footprint, points: Floats, centre: Floats, radius: float) -> list[Candidate]:
+def _rim(shape: Footprint, points: Floats) -> list[Candidate]:
     """Pinches of a vessel's wall. With no depth only the edge that is highest in the picture is surely the rim."""
+    inner = masks.depth_inside(shape.grid)
+    centre, radius = shape.to_world(masks.pixels(inner > 0.95 * inner.max()).mean(axis=0)), inner.max() * shape.cell
     edge = points[np.linalg.norm(points - centre, axis=1) < 1.2 * radius]
     seen = KDTree(shape.points[:, :2]).query(edge, k=12)[1]
     if shape.measured:
@@ -139,36 +142,33 @@ def _rim(shape: Footprint, points: Floats, centre: Floats, radius: float) -> lis
     ]
 
 
-def _fitted(one: Candidate, shape: Footprint, solid: Floats, others: Floats, gripper: Gripper) -> list[Candidate]:
+def _fitted(one: Candidate, shape: Footprint, tops: Floats, others: Floats, gripper: Gripper) -> list[Candidate]:
     """The candidate with its height and the widest opening at which the fingers come down clear, if there is one."""
-    under = shape.points[one.holds(shape.points[:, :2], gripper.jaw, shape.cell), 2]
+    under = tops[one.holds(tops[:, :2], gripper.jaw, shape.cell), 2]
     if not len(under):
         return []
-    one = replace(one, top=float(np.percentile(under, 90)))
-    blocking = others[others[:, 2] > one.tip_height - 0.005, :2]
-    solid = solid if one.form == "outline" else solid[:0]
-    out, along = one.local(np.concatenate([solid, blocking])).T
-    own = np.arange(len(out)) < len(solid)
-    lane = along < gripper.jaw / 2 + np.where(own, 0, 0.004)
-    if (lane & ~own & (out < one.width / 2)).any():
+    one = replace(one, top=float(np.sort(under)[int(0.9 * len(under))]))
+    out, along = one.local(others[:, :2]).T
+    lane = out[(along < gripper.jaw / 2 + 0.004) & (others[:, 2] > one.tip_height - 0.005)]
+    if (lane < one.width / 2).any():
         return []
+    if one.form == "outline":
+        out, along = one.local(shape.solid).T
+        lane = np.concatenate([lane, out[along < gripper.jaw / 2]])
     for rank, margin in enumerate(MARGINS_M):
         half = min(one.width / 2 + margin, gripper.opening / 2)
-        if not (lane & (out > half - 0.002) & (out < half + gripper.finger + 0.002)).any():
+        if not ((lane > half - 0.002) & (lane < half + gripper.finger + 0.002)).any():
             snug = (1 - 0.1 * rank) * (1 if half - one.width / 2 > MARGINS_M[1] - 1e-9 else 0.75)
             return [replace(one, opening=2 * half, quality=one.quality * snug, stability=one.stability * snug)]
     return []
 
 
-def _overlap(a: Candidate, b: Candidate, jaw: float) -> bool:
-    return bool(abs(a.closing @ b.closing) > 0.7 and np.hypot(*(a.centre - b.centre)) < 0.6 * jaw)
-
-
 def _spread(kept: list[Candidate]) -> list[Candidate]:
     """At most `MOST_CANDIDATES`, dropping each time the worse of the closest two, so that every part keeps some."""
     kept = sorted(kept, key=lambda one: -one.stability)
-    while len(kept) > MOST_CANDIDATES:
-        centres = np.array([one.centre for one in kept])
-        gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.triu(np.full((len(kept),) * 2, np.inf))
-        del kept[int(gaps.min(axis=1).argmin())]
-    return kept
+    centres = np.array([one.centre for one in kept]).reshape(-1, 2)
+    gaps, dropped = cdist(centres, centres) + np.triu(np.full((len(kept),) * 2, np.inf)), set[int]()
+    while len(kept) - len(dropped) > MOST_CANDIDATES:
+        dropped.add(worse := int(gaps.min(axis=1).argmin()))
+        gaps[worse] = gaps[:, worse] = np.inf
+    return [one for n, one in enumerate(kept) if n not in dropped]

@@ -16,7 +16,6 @@ from torch import Tensor, nn
 
 from keyplan.core.errors import KeyplanError
 from keyplan.grasping.appearance import SITE_WIDTH, WHOLE_WIDTH
-from keyplan.grasping.backbone import SUBPATCH, WIDTH
 from keyplan.grasping.knowledge import OTHER, Knowledge
 from keyplan.perception import clip
 
@@ -70,7 +69,6 @@ class Gater(nn.Module):
         self._name_counts = [len(kind.names) for kind in kinds.values()]
         self._has_head = torch.tensor([len(kinds[tool].parts) > 1 for tool in self.tools])
         self.register_buffer("names", torch.zeros(sum(self._name_counts), clip.WIDTH))
-        self.cover = _mlp(2 * WIDTH, 128, SUBPATCH**2, dropout=0.15)
         self.kind = nn.Sequential(nn.Dropout(0.4), nn.Linear(clip.WIDTH + WHOLE_WIDTH, len(self.tools)))
         self.part = _mlp(SITE_WIDTH + len(self.tools), 128, 1, dropout=0.25)
         sizes = len(self.tools), len(knowledge.actions), len(knowledge.targets)
@@ -111,10 +109,11 @@ class Gater(nn.Module):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Other tensors in the file are passed over: some files also hold a head that found things."""
         try:
             with safe_open(path, "pt") as file:
                 model = cls(Knowledge.model_validate_json(file.metadata()["knowledge"]))
-                model.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+                model.load_state_dict({name: file.get_tensor(name) for name in model.state_dict()})
         except (SafetensorError, RuntimeError, ValueError, KeyError, TypeError) as error:
             raise KeyplanError(
                 "model_unavailable", f"{path.name} holds no grasp model. Remove it, or run `keyplan train grasp` again."

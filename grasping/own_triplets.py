@@ -104,7 +104,7 @@ def _features(folder: Path, rows: list[Row], triplets: list[Triplet]) -> Corpus:
     model, examples = Gater.load(SHIPPED), []
     for image in dict.fromkeys(row.image for row in rows):
         frame = standard(decode_frame(read_file(folder / image), None, Setup()))
-        things = [(mask, masks.pixels(mask)) for mask in find_things(model, frame.rgb)]
+        things = [(mask, masks.pixels(mask)) for mask in find_things(model, frame)]
         for row, triplet in (pair for pair in zip(rows, triplets, strict=True) if pair[0].image == image):
             gaps = [np.linalg.norm(pixels - frame.view.from_upload([row.u, row.v]), axis=1) for _, pixels in things]
             nearest = int(np.argmin([gap.min() for gap in gaps])) if gaps else None
@@ -114,6 +114,6 @@ def _features(folder: Path, rows: list[Row], triplets: list[Triplet]) -> Corpus:
                 )
             mask, pixels = things[nearest]
             near = gaps[nearest].argsort()[np.linspace(0, len(pixels) // 8, SITES).astype(int)]
-            seen = describe(frame.rgb, mask, pixels[near])
-            examples.append((triplet.tool, seen.clip, seen.whole, seen.sites, np.full(SITES, triplet.part)))
-    return Corpus.of(examples, [])
+            seen = describe(frame.rgb, [mask], [pixels[near]])[0]
+            examples.append((triplet.tool, seen, np.full(SITES, triplet.part)))
+    return Corpus.of(examples)

@@ -30,6 +30,11 @@ class Option:
     candidate: Candidate
     on_head: float
 
+    @property
+    def soundness(self) -> float:
+        """Its stability, less the nearer it is to the other part, since it is unsure just where that begins."""
+        return self.candidate.stability * (1 + 3 * self.thing.seat(self.candidate, self.on_head)) / 4
+
 
 def options(model: Gater, table: Table, things: Sequence[Thing], gripper: Gripper) -> list[Option]:
     return [
@@ -134,7 +139,7 @@ class Ranking:
         action, target = (HAND_OVER, self.ground.named(NONE)) if request.hand_over else (request.action, self.target)
         found = distances(self.model, [(option.thing, option.on_head) for option in allowed], str(action), target)
         return [
-            (option, suitability(distance, option.candidate.stability))
+            (option, suitability(distance, option.soundness))
             for option, distance in zip(allowed, found, strict=True)
             if distance < FARTHEST or request.hand_over
         ]

@@ -20,8 +20,8 @@ def _rounded(values: Any, digits: int) -> Any:
 
 def thing_result(view: View, thing: Thing) -> ThingResult:
     """Its pixel is the one of its own that is nearest to its centre."""
-    pixels = thing.shape.pixels
-    edge = masks.outlines(masks.bridged(thing.mask, 4))[0]
+    pixels, (rows, columns) = thing.shape.pixels, masks.window(thing.mask)
+    edge = masks.outlines(masks.bridged(thing.mask[rows, columns], 4))[0] + [columns.start, rows.start]
     outline = cv2.approxPolyDP(edge.astype(np.float32), 1.0, closed=True).reshape(-1, 2)
     return ThingResult(
         id=thing.id,

@@ -6,23 +6,27 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
 from keyplan.core.arrays import Floats, Mask
 from keyplan.core.frame import Frame
 from keyplan.core.grasps import Gripper
-from keyplan.grasping.appearance import describe
+from keyplan.grasping.appearance import Appearance, describe
 from keyplan.grasping.candidates import Candidate, candidates
 from keyplan.grasping.finder import find_things
-from keyplan.grasping.footprint import Footprint, footprint, standing
+from keyplan.grasping.footprint import JUTTING_M, Footprint, footprint, heights_under, standing
 from keyplan.grasping.knowledge import OTHER
 from keyplan.grasping.network import Gater
+from keyplan.grasping.vessels import vessel_odds
 from keyplan.perception import colors, masks
 
 LONG_SIDE_PX = 640
 SIZES = 0.35, 3.0
 """Of a tool, as shares of its kind's usual length."""
+SEATED_M = 0.06
+"""A grasp this far from a tool's other part is well within its own."""
+JUTTING_ODDS = 3.0
+"""The logarithm of the odds in favour of a handle, where something juts out of a vessel."""
 UNDERSIZE = 0.85
 """A guessed scale errs on the small side, so that it rules out only what is clearly too wide for the gripper."""
 
@@ -48,6 +52,11 @@ class Thing:
     @property
     def color(self) -> str:
         return colors.name(self.rgb)
+
+    def seat(self, one: Candidate, on_head: float) -> float:
+        """How well within its part a grasp lies: 0 where the other part begins, and 1 far from there."""
+        gaps = np.sort(np.linalg.norm(self.sites[(self.on_head > 0.5) != (on_head > 0.5)] - one.centre, axis=1))
+        return min(float(gaps[len(gaps) // 20]) / SEATED_M, 1.0) if len(gaps) > 3 else 1.0
 
     def heads_under(self, one: Candidate, jaw: float, slack: float = 0.0) -> Floats:
         """`on_head` at the sites between the jaws, or at the nearest site."""
@@ -82,14 +91,14 @@ class Table:
 def survey(model: Gater, frame: Frame, bounded: bool = False) -> Table:
     """With `bounded`, only what lies in the workspace is kept."""
     frame = standard(frame)
-    found, workspace = find_things(model, frame.rgb), frame.view.workspace
+    found, workspace = find_things(model, frame), frame.view.workspace
     places = [frame.view.to_table(masks.pixels(mask).mean(axis=0)) for mask in found]
     inside = [not bounded or bool(((workspace.low <= xy) & (xy <= workspace.high)).all()) for xy in places]
     return recognise(model, frame, [mask for mask, kept in zip(found, inside, strict=True) if kept])
 
 
 def recognise(model: Gater, frame: Frame, found: Sequence[Mask]) -> Table:
-    things = [_thing(model, frame, mask, f"o{n}") for n, mask in enumerate(found, 1)]
+    things = [_thing(model, frame, found[n], seen, f"o{n + 1}") for n, seen in enumerate(describe(frame.rgb, found))]
     if things and not frame.view.metric:
         factor = _scale(model, things)
         frame = Frame(frame.rgb, None if frame.depth is None else frame.depth * factor, frame.view.rescaled(factor))
@@ -108,19 +117,24 @@ def standard(frame: Frame) -> Frame:
     return Frame(rgb, depth, view.model_copy(update=lens))
 
 
-def _thing(model: Gater, frame: Frame, mask: Mask, name: str) -> Thing:
-    seen = describe(frame.rgb, mask)
+def _thing(model: Gater, frame: Frame, mask: Mask, seen: Appearance, name: str) -> Thing:
     clip, whole = (torch.from_numpy(row).float()[None] for row in (seen.clip, seen.whole))
+    heights = heights_under(frame, mask)
     kinds = model.kinds(clip, model.tool_logits(clip, whole))
+    kinds = kinds * torch.tensor(vessel_odds(frame.view, mask, heights, list(model.knowledge.kinds.values())))
+    kinds /= kinds.sum()
     kind = list(model.knowledge.kinds)[int(kinds.argmax())]
     if model.knowledge.kinds[kind].tool and _is_doubtful(model, frame, mask, clip, kinds):
         kind, kinds = OTHER, torch.tensor([[float(name == OTHER) for name in model.knowledge.kinds]])
     entry = model.knowledge.kinds[kind]
+    shape = footprint(frame.view, mask, heights, entry)
+    order = 1, mask.shape[1]
+    sites = shape.points[np.searchsorted(shape.pixels @ order, seen.uv @ order), :2]
     logits = model.head_logits(torch.from_numpy(seen.sites), kinds.expand(len(seen.uv), -1))
+    if entry.open:
+        logits = logits - JUTTING_ODDS * torch.from_numpy(shape.beyond_body(sites)[0] > JUTTING_M)
     on_head = logits.sigmoid().numpy() * (len(entry.parts) > 1)
-    shape = footprint(frame, mask, entry)
-    sites = shape.points[KDTree(shape.pixels).query(seen.uv)[1], :2]
-    rgb = tuple(np.median(frame.rgb[mask], axis=0).tolist())
+    rgb = tuple(np.median(frame.rgb[tuple(seen.uv.astype(int).T[::-1])], axis=0).tolist())
     return Thing(name, kind, mask, rgb, clip[0], kinds[0], shape, sites, on_head)
 
 

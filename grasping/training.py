@@ -18,8 +18,6 @@ STEPS = 2500
 BATCH, TASKS = 128, 48
 MARGIN = 0.5
 """The paper's gamma, for each grade between two triplets."""
-THIN = torch.tensor(3.0)
-"""The weight of a covered cell against a bare one: a thin shaft that is missed costs more than a loose outline."""
 CONFUSION = 2.5
 """Noise on the kinds' logits, since the classifier is far surer of its training set than it will be of a photo."""
 
@@ -31,7 +29,7 @@ def train(knowledge: Knowledge, corpus: Corpus, steps: int = STEPS, report: Call
     lessons = _Lessons(model, corpus)
     groups: list[dict[str, Any]] = [
         {"params": model.embeddings.parameters(), "weight_decay": 0.0},
-        {"params": [*model.cover.parameters(), *model.kind.parameters(), *model.part.parameters()]},
+        {"params": [*model.kind.parameters(), *model.part.parameters()]},
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.3, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [1.5e-2, 2e-3], total_steps=steps, pct_start=0.1)
@@ -84,8 +82,6 @@ class _Lessons:
             model.head_logits(_floats(corpus.sites[picked]), kinds.detach().repeat(4, 1)),
             corpus.parts[picked],
         )
-        patches = _draw(len(corpus.patches), 3 * BATCH)
-        cover = model.cover(_floats(corpus.patches[patches]))
         grasps = model.grasps(kinds, heads[:BATCH].sigmoid())
         actions, targets = torch.cat([tasks[_draw(len(tasks), TASKS)] for tasks in (self.known, self.possible)]).T
         grades = self.grades[parts[:BATCH], tools][:, actions, targets]
@@ -97,9 +93,6 @@ class _Lessons:
             "tool": functional.cross_entropy(logits, tools, label_smoothing=0.03),
             "part": functional.binary_cross_entropy_with_logits(heads, _floats(parts)),
             "target": 0.1 * functional.cross_entropy(full.target_class(full.t(asked[1])), targets),
-            "cover": functional.binary_cross_entropy_with_logits(
-                cover, _floats(corpus.cover[patches]), pos_weight=THIN
-            ),
         }
         for inputs in ("tool", "action") if ablations else ():
             distances = model.embeddings[inputs](grasps.detach(), asked[0], asked[1].detach())

@@ -37,6 +37,11 @@ def dot(canvas: Rgb, uv: ArrayLike, radius: float, color: Color, width: int = cv
     cv2.circle(canvas, _fixed(uv).tolist(), round(16 * radius), color, width, cv2.LINE_AA, 4)
 
 
+def png(picture: Image.Image) -> bytes:
+    """OpenCV's encoder takes a third of the time of Pillow's fastest."""
+    return cv2.imencode(".png", cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
 def place_labels(anchors: Floats, sizes: Floats, bounds: tuple[int, int], taken: Sequence[Box] = ()) -> list[Box]:
     """For each anchor, the nearest box of its size that covers no anchor, no other box and nothing `taken`."""
     used = np.zeros((bounds[1] // CELL, bounds[0] // CELL), np.uint8)

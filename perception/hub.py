@@ -9,6 +9,7 @@ from keyplan.core.errors import KeyplanError
 
 CLIP = "timm/vit_base_patch32_clip_224.openai", ("open_clip_config.json", "open_clip_model.safetensors")
 SAM = "facebook/sam2.1-hiera-tiny", ("config.json", "model.safetensors")
+DINO = "facebook/dinov2-small", ("model.safetensors",)
 
 
 def model_folder(repo: str, files: Sequence[str]) -> Path:
@@ -28,6 +29,6 @@ def model_folder(repo: str, files: Sequence[str]) -> Path:
 
 
 def download_models() -> None:
-    """Fetches what perception needs without loading it, so that the progress shows where the user is looking."""
-    for repo, files in (CLIP, SAM):
+    """Fetches every model without loading it, so that the progress shows where the user is looking."""
+    for repo, files in (CLIP, SAM, DINO):
         model_folder(repo, files)

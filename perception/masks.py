@@ -68,9 +68,22 @@ def filled(mask: Mask, largest_hole: float = np.inf) -> Mask:
     return mask | painted(mask.shape, holes) if holes else mask
 
 
+def pieces(mask: Mask, smallest: float, most: int) -> list[Mask]:
+    """The largest connected parts, of at least `smallest` pixels, largest first."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    return [labels == int(n) + 1 for n in np.argsort(-areas)[:most] if areas[n] >= smallest]
+
+
+def window(mask: Mask, margin: int = 0) -> tuple[slice, slice]:
+    """The rows and columns that hold the mask, and `margin` more each way."""
+    u, v, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
+    return slice(max(v - margin, 0), v + height + margin), slice(max(u - margin, 0), u + width + margin)
+
+
 def pixels(mask: Mask) -> Floats:
     """The (u, v) of every pixel in the mask."""
-    return np.argwhere(mask)[:, ::-1].astype(float)
+    return np.array(np.divmod(np.flatnonzero(mask), mask.shape[1])[::-1], float).T
 
 
 def hull(points: Floats) -> Floats:

@@ -52,7 +52,7 @@ def _scene(model: Gater, rng: np.random.Generator, tally: Tally) -> None:
                 picks: dict[str, Option | None] = {}
                 for inputs, row in ROWS.items():
                     found = distances(model, [(one.thing, one.on_head) for one in offered], action, vector, inputs)
-                    fits = [suitability(d, one.candidate.stability) for d, one in zip(found, offered, strict=True)]
+                    fits = [suitability(d, one.soundness) for d, one in zip(found, offered, strict=True)]
                     picks[row] = offered[int(np.argmax(fits))] if offered else None
                 for row, pick in (picks | baselines(model, offered, action, target)).items():
                     tally.add(row, holds.get(id(pick)) in right)

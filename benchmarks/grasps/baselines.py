@@ -38,4 +38,4 @@ def _lever(option: Option) -> float:
 
 
 def _on(options: Sequence[Option], part: int) -> Option | None:
-    return max(options, key=lambda one: (abs(one.on_head - part) < 0.3, one.candidate.stability), default=None)
+    return max(options, key=lambda one: (abs(one.on_head - part) < 0.3, one.soundness), default=None)

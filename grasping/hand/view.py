@@ -9,13 +9,13 @@ from keyplan.core.arrays import Floats, Mask
 from keyplan.core.errors import InputError, PlanError
 from keyplan.core.frame import Frame
 from keyplan.core.view import View
-from keyplan.grasping.footprint import TALLEST_M, heights_under
+from keyplan.grasping.footprint import TALLEST_M
 from keyplan.grasping.grounding import Grounding
-from keyplan.grasping.hand.shape import POINTS, Shape
+from keyplan.grasping.hand.shape import Shape
+from keyplan.grasping.hand.spread import thinned
 from keyplan.grasping.network import Gater
 from keyplan.grasping.request import Reference
 from keyplan.grasping.things import Table, Thing, survey
-from keyplan.perception import masks
 
 SPACING_M, OTHERS_SPACING_M = 0.002, 0.005
 NEARBY_M = 0.3
@@ -28,12 +28,16 @@ STEEPEST = 5.0
 MOST_CELLS = 4e6
 
 
-def view_shape(model: Gater, frame: Frame, said: Reference, bounded: bool = False) -> Shape:
-    """The thing that `said` names; `Reference()` is the only one in view. With `bounded`, only the workspace counts."""
+def view_shape(model: Gater, frame: Frame, said: Reference, bounded: bool = False) -> tuple[Shape, str]:
+    """The thing that `said` names, and its kind. `Reference()` is the only thing in view.
+
+    With `bounded`, only what lies in the workspace can be meant.
+    """
     if frame.depth is None or not frame.view.metric:
         raise InputError("invalid_depth", "A hand grasp from a picture needs its depth, and a setup with the camera.")
     table = survey(model, frame, bounded)
-    return shape_of(table, _meant(model, table, said))
+    thing = _meant(model, table, said)
+    return _shape_of(table, thing), thing.kind
 
 
 def _meant(model: Gater, table: Table, said: Reference) -> Thing:
@@ -43,19 +47,19 @@ def _meant(model: Gater, table: Table, said: Reference) -> Thing:
     return things[0]
 
 
-def shape_of(table: Table, thing: Thing) -> Shape:
+def _shape_of(table: Table, thing: Thing) -> Shape:
     frame, view = table.frame, table.frame.view
     if not thing.shape.measured:
         raise PlanError(
             "object_not_found", f"The depth picture has almost no readings on the {thing.name}. Move it or the camera."
         )
-    points = _thinned(_surface(frame, thing.mask), SPACING_M)
+    points = thinned(_surface(view, thing.shape.pixels, thing.shape.points[:, 2]), SPACING_M)
     rest = np.vstack([table.clutter, *(other.shape.points for other in table.things if other is not thing)])
-    rest = _thinned(rest, OTHERS_SPACING_M)
+    rest = thinned(rest, OTHERS_SPACING_M)
     rest = rest[KDTree(points[::10]).query(rest, distance_upper_bound=NEARBY_M)[0] <= NEARBY_M]
     others = np.vstack([rest, _unseen(frame, rest[rest[:, 2] < TALLEST_M], OTHERS_SPACING_M)])
     plane = np.array([-view.plane[0], -view.plane[1], 1, -view.plane[2]])
-    clouds = points, _unseen(frame, points, SPACING_M), _thinned(others, OTHERS_SPACING_M)
+    clouds = points, _unseen(frame, points, SPACING_M), thinned(others, OTHERS_SPACING_M)
     seen, hidden, around = (_in_world(view, cloud) for cloud in clouds)
     return Shape(seen, hidden, around, plane / np.linalg.norm(plane[:3]))
 
@@ -65,10 +69,9 @@ def _in_world(view: View, points: Floats) -> Floats:
     return np.column_stack([points[:, :2], points[:, 2] + points[:, :2] @ view.plane[:2] + view.plane[2]])
 
 
-def _surface(frame: Frame, mask: Mask) -> Floats:
+def _surface(view: View, pixels: Floats, heights: Floats) -> Floats:
     """Every pixel of the outline gives points, whether or not depth saw it; a coarse pixel gives several."""
-    view, pixels = frame.view, masks.pixels(mask)
-    heights = np.maximum(np.asarray(heights_under(frame, mask)), THINNEST_M)
+    heights = np.maximum(heights, THINNEST_M)
     pitch = float(np.linalg.norm(view.to_table(pixels.mean(axis=0)) - view.to_table(pixels.mean(axis=0) + 0.71)))
     low = pixels.min(axis=0)
     at = tuple((pixels - low).astype(int).T[::-1])
@@ -81,17 +84,6 @@ def _surface(frame: Frame, mask: Mask) -> Floats:
     offsets = (np.indices((count, count)).reshape(2, -1).T + 0.5) / count - 0.5
     uv, heights = (pixels[settled, None] + offsets).reshape(-1, 2), np.repeat(heights[settled], len(offsets))
     return np.column_stack([view.to_table(uv, heights), heights])
-
-
-def _thinned(points: Floats, spacing: float) -> Floats:
-    """One point of each cube of that size, or of larger cubes where there would be more than `POINTS`."""
-    while len(points):
-        cells = ((points - points.min(axis=0)) / spacing).astype(int)
-        kept = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_index=True)[1]
-        if len(kept) <= POINTS:
-            return points[kept]
-        spacing *= 1.05 * np.sqrt(len(kept) / POINTS)
-    return points
 
 
 def _unseen(frame: Frame, seen: Floats, spacing: float) -> Floats:
@@ -107,7 +99,7 @@ def _unseen(frame: Frame, seen: Floats, spacing: float) -> Floats:
     solid = np.arange(tops.max() + 1) <= tops[..., None]
     solid[solid] = ~_is_empty(frame, low + (np.argwhere(solid) + 0.5) * spacing)
     skin = low + (np.argwhere(solid & ~ndimage.binary_erosion(solid)) + 0.5) * spacing
-    return _thinned(skin[np.isinf(KDTree(seen).query(skin, distance_upper_bound=1.5 * spacing)[0])], spacing)
+    return thinned(skin[np.isinf(KDTree(seen).query(skin, distance_upper_bound=1.5 * spacing)[0])], spacing)
 
 
 def _is_empty(frame: Frame, points: Floats) -> Mask:

@@ -20,7 +20,7 @@ NOTHING = np.zeros((0, 3))
 
 def plank(length, width, angle=0.0):
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [length / 2, width / 2] @ rotation(angle)
-    return footprint(FRAME, masks.painted((400, 400), [FRAME.view.to_pixel(corners, 0.01)]), Kind(names=[]))
+    return footprint(FRAME.view, masks.painted((400, 400), [FRAME.view.to_pixel(corners, 0.01)]), None, Kind(names=[]))
 
 
 @settings(max_examples=15)

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 
+from keyplan.benchmarks.grasps.asking import top_grasp
 from keyplan.benchmarks.grasps.scoring import held
 from keyplan.core.decode import make_frame
 from keyplan.core.errors import PlanError
@@ -17,6 +18,7 @@ from keyplan.grasping.ranking import Ranking
 from keyplan.grasping.results import grasp_result
 from keyplan.grasping.things import survey
 from keyplan.grasping.wording import read
+from keyplan.perception import masks
 from keyplan.simulation.tools.lift import lifts
 from tests.grasping.tabletop import photo_of, png
 from tests.language.fake_vlm import FakeVlm
@@ -124,6 +126,22 @@ def test_a_real_photo_with_no_tools_offers_none(photos, tmp_path, name):
             tmp_path, GraspTask(instruction="knock in the nail", gripper=Gripper()), (photos / name).read_bytes()
         )
     assert failure.value.code == "no_suitable_tool"
+
+
+@pytest.mark.parametrize("depth", [True, False])
+def test_tools_that_nearly_touch_are_told_apart(depth):
+    photo = photo_of("hammer", "pliers", "sponge", "spoon", tilt=0.5, gap=0.003)
+    frame = make_frame(photo.rgb, *((photo.depth, photo.setup) if depth else (None, Setup())))
+    assert len(masks.pieces(masks.grow(photo.ids > 0, 3), 1, 4)) < 4
+    found = {thing.kind: thing.mask for thing in survey(MODEL, frame).things}
+    assert all(masks.overlap(found[tool.kind], photo.ids == n) > 0.8 for n, tool in enumerate(photo.tools, 1))
+
+
+@pytest.mark.parametrize("tilt", [0.0, 0.6])
+def test_a_mug_is_taken_by_its_handle_to_pour(tilt):
+    photo = photo_of("mug", tilt=tilt)
+    table = survey(MODEL, make_frame(photo.rgb, photo.depth, photo.setup))
+    assert held(photo, top_grasp(MODEL, table, "pour the water")) == (0, HANDLE)
 
 
 def test_a_bare_table_has_nothing_on_it():

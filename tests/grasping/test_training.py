@@ -1,13 +1,18 @@
+import gzip
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
+from keyplan.core.decode import make_frame
 from keyplan.core.errors import InputError
 from keyplan.core.grasps import Gripper
 from keyplan.core.wire import GraspTask
-from keyplan.grasping import corpus
+from keyplan.grasping import corpus, outliner_training
 from keyplan.grasping.knowledge import GRADES, Knowledge, shipped_knowledge
 from keyplan.grasping.network import FARTHEST, SHIPPED, Gater, load_gater, own_weights
+from keyplan.grasping.outliner import Outliner
 from keyplan.grasping.own_triplets import read_triplets, with_own
 from keyplan.grasping.planner import plan_grasp
 from keyplan.grasping.training import train
@@ -40,21 +45,42 @@ def folder(tmp_path):
     return tmp_path
 
 
+def taken(folder, instruction):
+    task = GraspTask(instruction=instruction, gripper=Gripper())
+    result = plan_grasp(folder, task, (folder / "bench.png").read_bytes()).result
+    return {thing.id: thing.name for thing in result.objects}[result.grasps[0].object], result.grasps[0].part
+
+
 def test_a_users_triplets_teach_a_new_action_and_target(folder, monkeypatch):
     shipped = shipped_knowledge()
     few = {name: shipped.kinds[name] for name in ("wrench", "spoon", "other", "soup")}
     rows = [row for row in shipped.triplets if row.tool in few and row.target == "soup"]
     knowledge, own = read_triplets(folder, Knowledge(kinds=few, actions=shipped.actions, triplets=rows))
     monkeypatch.setattr(corpus, "SHARD_SCENES", 2)
-    monkeypatch.setattr(corpus, "MAKERS", ["wrench", "spoon"])
+    monkeypatch.setattr(corpus, "DRAWN", ["wrench", "spoon", "other"])
     model = train(knowledge, with_own(corpus.collect(2, folder / "work", print), own), steps=200)
-    model.cover.load_state_dict(Gater.load(SHIPPED).cover.state_dict())
     model.save(own_weights(folder))
     assert "gong" in load_gater(folder).knowledge.kinds
-    task = GraspTask(instruction="ring the gong", gripper=Gripper())
-    result = plan_grasp(folder, task, (folder / "bench.png").read_bytes()).result
-    names = {thing.id: thing.name for thing in result.objects}
-    assert (names[result.grasps[0].object], result.grasps[0].part) == ("wrench", "handle")
+    assert taken(folder, "ring the gong") == ("wrench", "handle")
+
+
+def test_a_model_trained_by_the_first_release_still_works(folder):
+    """That release's code trained this one, on four kinds. Its head for finding things was then zeroed, to pack it."""
+    own_weights(folder).parent.mkdir()
+    own_weights(folder).write_bytes(gzip.decompress(Path(__file__).with_name("released.safetensors.gz").read_bytes()))
+    assert taken(folder, "ring the gong") == ("wrench", "handle")
+    assert taken(folder, "stir the soup") == ("spoon", "handle")
+    assert taken(folder, "hand me the spoon") == ("spoon", "bowl")
+
+
+def test_the_outliner_learns_from_its_tiles_and_is_read_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(outliner_training, "SHARD_SCENES", 2)
+    monkeypatch.setattr(outliner_training, "BATCH", 4)
+    tiles = outliner_training.collect_tiles(tmp_path, 1, print)
+    model = Outliner.load(outliner_training.train_outliner(tiles, 60, print).save(tmp_path / "outliner.safetensors"))
+    photo = photo_of("wrench", "spoon", tilt=0.3)
+    cover = model.look(make_frame(photo.rgb, photo.depth, photo.setup))[0]
+    assert cover[photo.ids > 0].mean() > cover[photo.ids == 0].mean() + 0.2
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ KINDS = ("knife", "mug", "screwdriver")
 def shape_of(kind, shiny=False):
     photo = photo_of(*KINDS, tilt=0.5)
     depth = np.where(shiny & (photo.ids == KINDS.index(kind) + 1) & (photo.parts == 1), 0, photo.depth)
-    return view_shape(MODEL, make_frame(photo.rgb, depth, photo.setup), Reference(noun=kind))
+    shape, seen = view_shape(MODEL, make_frame(photo.rgb, depth, photo.setup), Reference(noun=kind))
+    assert seen == kind
+    return shape
 
 
 def surface(kind):

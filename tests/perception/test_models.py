@@ -1,4 +1,5 @@
 import numpy as np
+import open_clip
 import pytest
 import torch
 
@@ -6,6 +7,7 @@ from keyplan.core.errors import KeyplanError
 from keyplan.perception import colors, hub, masks
 from keyplan.perception.clip import load_clip
 from keyplan.perception.crops import crop
+from keyplan.perception.models import device, precision
 from keyplan.perception.sam import load_segmenter
 from keyplan.simulation.items import COLORS
 from tests.perception.tables import BLUE, RED, Table
@@ -36,6 +38,17 @@ def test_clip_tells_crops_apart(perceiver):
     assert (images @ clip.texts(["a red cube", "a blue cube", "a rope"]).T).argmax(axis=1).tolist() == [0, 1]
 
 
+def test_clip_agrees_with_its_library_and_ignores_the_patches_left_out():
+    clip, (rgb, noise) = load_clip(), np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
+    rgb[40:150, 60:200] = 200, 30, 30
+    pixels = ((rgb / 255 - open_clip.OPENAI_DATASET_MEAN) / open_clip.OPENAI_DATASET_STD).transpose(2, 0, 1)
+    theirs = clip._model.encode_image(torch.tensor(pixels[None]).to(device(), precision()), normalize=True)
+    assert clip.images([rgb])[0] @ theirs[0].float().cpu().numpy() > 0.99
+    kept = np.indices((7, 7))[0] < 5
+    first, second = clip.images([rgb, np.vstack([rgb[:160], noise[160:]])], [kept, kept])
+    assert first @ second > 0.9999
+
+
 def test_sam_outlines_what_a_box_holds():
     shot = Table(RED, BLUE).shot()
     uv = masks.pixels(shot.ids == 1)
@@ -49,7 +62,7 @@ def test_cached_models_need_no_network_and_a_failed_download_says_so(monkeypatch
 
     hub.download_models()
     monkeypatch.setattr(hub, "hf_hub_download", unplugged)
-    assert (hub.model_folder(*hub.SAM) / "model.safetensors").is_file()
+    assert all((hub.model_folder(*model) / "model.safetensors").is_file() for model in (hub.SAM, hub.DINO))
     with pytest.raises(KeyplanError, match=r"Could not download absent\.bin"):
         hub.model_folder(hub.SAM[0], ["absent.bin"])
 
