@@ -9,7 +9,7 @@ from keyplan.grasping.hand.texts import Texts
 from keyplan.grasping.hand.training import train_generator, train_segmenter
 from keyplan.perception.models import device
 
-SHAPES, TOOLS = 16_000, 5_600
+SHAPES, TOOLS = 16_000, 5_000
 SEGMENTER_STEPS, GENERATOR_STEPS = 10_000, 20_000
 
 
