@@ -11,7 +11,7 @@ from keyplan.benchmarks.hand.judge import Judge, Verdict
 from keyplan.core.arrays import Floats
 from keyplan.core.errors import PlanError
 from keyplan.grasping.hand.attempt import Attempt
-from keyplan.grasping.hand.checks import best_of
+from keyplan.grasping.hand.checks import best_of, obedient
 from keyplan.grasping.hand.grip import Grasp, Grip
 from keyplan.grasping.hand.grounding import ground
 from keyplan.grasping.hand.models import Models, as_tensor
@@ -23,12 +23,13 @@ from keyplan.grasping.hand.wording import read_wish
 FULL = Steering()
 PLAIN = replace(FULL, guidance=0, checkpoints=(), churn=0)
 RAW, REWRITE, BEST_OF_16, BEST_OF_MORE = "Raw instruction", "Positive rewrite", "Best of 16", "Best of more than 16"
+WHOLE = "Full: + churn"
 STEERED = {
     "+ guidance": replace(PLAIN, guidance=FULL.guidance),
     "+ resampling, no churn": replace(FULL, churn=0),
-    "Full: + churn": FULL,
+    WHOLE: FULL,
 }
-SERVED = "As served: up to 5 rounds"
+SERVED = "As served"
 ROWS = (RAW, REWRITE, BEST_OF_16, BEST_OF_MORE, *STEERED, SERVED)
 NONE, TRUE, PREDICTED = "no", "true", "predicted"
 
@@ -83,7 +84,7 @@ def trials(models: Models, thing: Thing, cases: list[Case], raw: Mapping[str, Fl
 def _checked_rows(attempt: Attempt, seed: int) -> dict[str, tuple[Grasp | None, Round]]:
     """The two unsteered rows spend the full sampler's passes of the generator: on more steps, or on more particles."""
     rows = {row: _one_round(attempt, steering, seed) for row, steering in STEERED.items()}
-    passes = rows[next(reversed(STEERED))][1].passes
+    passes = rows[WHOLE][1].passes
     rows[BEST_OF_16] = _one_round(attempt, replace(PLAIN, steps=int(np.ceil(passes / PLAIN.particles))), seed)
     rows[BEST_OF_MORE] = _one_round(attempt, replace(PLAIN, particles=int(np.ceil(passes / PLAIN.steps))), seed)
     choice = attempt.choose(np.random.default_rng(seed), lambda _: None)
@@ -94,10 +95,10 @@ def _one_round(attempt: Attempt, steering: Steering, seed: int) -> tuple[Grasp |
     [(part, rules)] = attempt.rules.items()
     steered = attempt.steered(part, 0)
     drawn = _draw(steered, steering, seed)
-    obedient = attempt.obedient(drawn, part)
-    best = best_of(obedient, attempt.grip, rules)
+    passed = obedient([attempt.grip.close_again(grasp) for grasp in drawn], rules)
+    best = best_of(passed, attempt.grip, rules)
     distinct = len(np.unique(np.round([grasp.pose[:3, 3] for grasp in drawn], 3), axis=0))
-    return best.grasp if best else None, Round(distinct, len(obedient), steered.passes)
+    return best.grasp if best else None, Round(distinct, len(passed), steered.passes)
 
 
 def _draw(steered: Steered, steering: Steering, seed: int) -> list[Grasp]:

@@ -45,7 +45,7 @@ AUTHORS_PARTS = {
     "machinist-hammer": {"head": 0, "handle": 1},
     "screwdriver": {"handle": 0, "shaft": 1},
 }
-"""The CAD tools' own part ids. Those of the wrench and the pliers are not handle and jaws, so scans.toml labels them."""
+"""The CAD tools' own part ids. The wrench's and the pliers' do not part handle from jaws, so scans.toml does."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from keyplan.benchmarks.hand import ablations
-from keyplan.benchmarks.hand.ablations import BEST_OF_16, BEST_OF_MORE, NONE, PREDICTED, ROWS, STEERED, TRUE, Trial
+from keyplan.benchmarks.hand.ablations import BEST_OF_16, BEST_OF_MORE, NONE, PREDICTED, ROWS, TRUE, WHOLE, Trial
 from keyplan.benchmarks.hand.cases import ASKED, Case, Thing, cad_tools, contested, generated
 from keyplan.core.arrays import Floats
 from keyplan.grasping.hand.models import Models
@@ -55,29 +55,30 @@ def _percent(values: Floats) -> str:
     return f"{100 * values.mean():.1f} ({low:.0f} to {high:.0f})"
 
 
-def _line(cells: list[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def markdown(rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]))
 
 
-def table(trials: list[Trial], title: str) -> str:
-    head = ["Row", "Grounding", *COLUMNS, "Distinct", "Obedient", "Passes"]
-    lines = [f"{title}: {len({trial.case for trial in trials})} cases", "", _line(head), _line(["---"] * len(head))]
+def _table(trials: list[Trial], title: str) -> str:
+    rows = [["Row", "Grounding", *COLUMNS, "Distinct", "Obedient", "Passes"]]
     for grounding in (NONE, TRUE, PREDICTED):
         for row in ROWS:
             if len(scores := _by_case(trials, grounding, row)):
                 rounds = [column[np.isfinite(column)] for column in scores.T[len(COLUMNS) :]]
                 counts = [f"{column.mean():.1f}" if len(column) else "" for column in rounds]
-                lines.append(_line([row, grounding, *map(_percent, scores.T[: len(COLUMNS)]), *counts]))
-    full = _by_case(trials, PREDICTED, next(reversed(STEERED)))
+                rows.append([row, grounding, *map(_percent, scores.T[: len(COLUMNS)]), *counts])
+    full = _by_case(trials, PREDICTED, WHOLE)
     for row in (BEST_OF_16, BEST_OF_MORE):
         lead = (full - _by_case(trials, PREDICTED, row)).T[: len(COLUMNS)]
-        lines.append(_line([f"Full, less {row.lower()}", PREDICTED, *map(_percent, lead), "", "", ""]))
-    return "\n".join(lines)
+        rows.append([f"Full, less {row.lower()}", PREDICTED, *map(_percent, lead), "", "", ""])
+    return f"{title}: {len(full)} cases\n\n{markdown(rows)}"
 
 
 def report(trials: list[Trial]) -> str:
-    groups = {group: [trial for trial in trials if trial.group == group] for group in ("Generated", "CAD")}
-    groups = {group: some for group, some in groups.items() if some}
-    return "\n\n".join(
-        table(some, title) for title, some in ({"All": trials} | groups if len(groups) > 1 else groups).items()
-    )
+    """In percent, with 95% intervals: for each group of things, and for all."""
+    groups: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        groups[trial.group].append(trial)
+    if len(groups) > 1:
+        groups["All"] = trials
+    return "\n\n".join(_table(some, title) for title, some in groups.items())

@@ -9,6 +9,7 @@ import numpy as np
 
 from keyplan.benchmarks.hand.cases import ASKED, WORDINGS
 from keyplan.benchmarks.hand.judge import Judge
+from keyplan.benchmarks.hand.report import COLUMNS, markdown
 from keyplan.clients.client import Client
 from keyplan.core.ply import ply_bytes
 from keyplan.grasping.hand.distances import height
@@ -47,17 +48,12 @@ def _request(client: Client, seed: int, view: bool) -> list[float]:
 
 def measure(seeds: range) -> str:
     """The kinds in turn, each by its handle or body. These cases need not be contested, nor even possible."""
-    lines = [
-        "| Input | Violation | CSR | TSR, 1 of 6 | TSR, all 6 | Refused | In the table | Median s | Worst s | First s |",
-        "| --- " * 10 + "|",
-    ]
+    rows = [["Input", *COLUMNS, "In the table", "Median s", "Worst s", "First s"]]
     with TemporaryDirectory() as folder, ServerProcess(Path(folder)) as server, Client(server.url) as client:
         server.wait_ready()
         for name, view in (("A mesh", False), ("One RGB-D view", True)):
             first = _request(client, seeds.stop, view)[-1]
             *counts, seconds = np.array([_request(client, seed, view) for seed in seeds]).T
             cells = [f"{count.sum():.0f} of {len(seeds)}" for count in counts]
-            lines.append(
-                f"| {name} | {' | '.join(cells)} | {np.median(seconds):.2f} | {seconds.max():.2f} | {first:.2f} |"
-            )
-    return "\n".join(lines)
+            rows.append([name, *cells, *(f"{value:.2f}" for value in (np.median(seconds), seconds.max(), first))])
+    return markdown(rows)

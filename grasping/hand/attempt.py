@@ -6,10 +6,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from keyplan.core.arrays import Floats
-from keyplan.grasping.hand.checks import Checked, Rules, best_of, compliant
-from keyplan.grasping.hand.grip import PULLS, Grasp, Grip
-from keyplan.grasping.hand.grounding import Regions
+from keyplan.core.arrays import Floats, Ints
+from keyplan.grasping.hand.checks import Checked, Rules, best_of, obedient
+from keyplan.grasping.hand.grip import PULLS, Grip
+from keyplan.grasping.hand.grounding import Regions, kept_off
+from keyplan.grasping.hand.mending import mended
 from keyplan.grasping.hand.models import Encoded, Models
 from keyplan.grasping.hand.sampler import Steering
 from keyplan.grasping.hand.shape import Shape
@@ -19,7 +20,7 @@ from keyplan.planners.stopwatch import Progress
 
 MARGIN_M = 0.007
 """Kept from every forbidden point, besides the spacing of the points."""
-ROUNDS, NUDGES = 5, 12
+ROUNDS = 3
 
 
 class Choice(NamedTuple):
@@ -36,42 +37,36 @@ class Attempt:
         self._models, self._encoded, self._kind, self.grip = models, encoded, wish.kind, grip
         spacing = KDTree(solid, balanced_tree=False).query(solid[:200], 2)[0][:, 1].mean()
         self.margin = max(MARGIN_M, wish.margin) + float(spacing)
-        forbidden = solid[regions.all_forbidden]
+        off = kept_off(regions, solid)
+        forbidden = off[regions.all_forbidden]
         self.rules = {
             part: Rules(solid, wanted, forbidden, self.margin, shape.others, shape.table)
             for part, wanted in regions.wanted.items()
         }
-        self._negative = [
-            (solid[mask], models.texts.prompt(wish.kind, part)) for part, mask in regions.forbidden.items()
-        ]
+        self._negative = [(off[mask], models.texts.prompt(wish.kind, part)) for part, mask in regions.forbidden.items()]
 
     def steered(self, part: str | None, way: int) -> Steered:
         prompts = Prompts(self._models.texts.prompt(self._kind, part), self._negative)
         return Steered(self._models, self._encoded, way, prompts, self.rules[part])
 
-    def obedient(self, drawn: list[Grasp], part: str | None) -> list[Checked]:
-        closed = (compliant(self.grip.close_again(grasp), self.rules[part]) for grasp in drawn)
-        return [checked for checked in closed if checked]
-
     def choose(self, rng: Generator, progress: Progress) -> Choice | None:
-        """Draws round after round until a hand withstands every pull. One that does not is also tried nudged."""
+        """Draws round after round until a hand withstands every pull. A round that has none is mended."""
         best: Choice | None = None
         for number in range(ROUNDS):
             part = list(self.rules)[number % len(self.rules)]
             drawn = self.steered(part, number % len(self._encoded.clouds)).draw(Steering(), rng, progress)
-            best = self._better(best, drawn, part)
-            if best and best.checked.holds < PULLS:
-                best = self._better(best, [best.checked.grasp.nudged(rng) for _ in range(NUDGES)], best.part)
-            if best and best.checked.holds == PULLS:
-                break
+            closed = [self.grip.close_again(grasp) for grasp in drawn]
+            found = best_of(obedient(closed, self.rules[part]), self.grip, self.rules[part])
+            if found is None or found.holds < PULLS:
+                found = mended(closed, found, self.grip, self.rules[part], rng)
+            if found and (best is None or found.holds > best.checked.holds):
+                best = Choice(found, part)
+                if found.holds == PULLS:
+                    break
         return best
 
-    def _better(self, best: Choice | None, drawn: list[Grasp], part: str | None) -> Choice | None:
-        found = best_of(self.obedient(drawn, part), self.grip, self.rules[part])
-        return Choice(found, part) if found and (best is None or found.holds > best.checked.holds) else best
 
-
-def mixed(shape: Shape) -> tuple[Floats, np.ndarray]:
+def mixed(shape: Shape) -> tuple[Floats, Ints]:
     """All of a shape's own points in a random order, and where each came from."""
     order = np.random.default_rng(0).permutation(len(shape.points) + len(shape.hidden))
     return np.concatenate([shape.points, shape.hidden])[order], order

@@ -29,7 +29,7 @@ REOPEN_RAD = 0.15
 GENTLE_RAD = 0.2
 """The furthest that a closing motor, of 1 N m a radian, leads its joint."""
 _CLOSING_DAMPING = np.repeat([0.015, 150, 0.6], [JOINTS, 3, 3])
-_FINGER_OF_JOINT = np.repeat(np.arange(5), [4, 4, 4, 5, 5])
+FINGER_OF_JOINT = np.repeat(np.arange(5), [4, 4, 4, 5, 5])
 FINGER_OF_LINK = np.array([5, 5, 0, 0, 0, 1, 1, 1, 2, 2, 2, 5, 3, 3, 3, 4, 4, 4])
 """The first finger is 0, the thumb 4 and the palm 5."""
 _PULLS = np.array([[0, -1, 0], [1, 0, 0], [-1, 0, 0], [0, 0, 1], [0, 0, -1], [0, 1, 0]])
@@ -135,7 +135,7 @@ class Grip:
 
     def _squeeze(self, steps: int) -> None:
         touching = nearest(load_hand().links(*self._grasp()), self._points)[0] < CONTACT_M
-        squeezing = np.isin(_FINGER_OF_JOINT, FINGER_OF_LINK[touching])
+        squeezing = np.isin(FINGER_OF_JOINT, FINGER_OF_LINK[touching])
         self._data.ctrl = (self._data.qpos[:JOINTS] + SQUEEZE_RAD * CLOSING * squeezing)[self._motors]
         mujoco.mj_step(self._model, self._data, steps)
 

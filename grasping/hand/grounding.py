@@ -11,8 +11,9 @@ from keyplan.simulation.tools.parts import PARTS
 
 SMALLEST_SHARE = 0.004
 """A part is there if this share of the points are more likely in it than not."""
-DOUBT = 0.2
+DOUBT = 0.3
 """A point with this chance of being in a forbidden part is kept off."""
+HOLLOW_M = 0.013
 ENDING_IN_THE_TIP = ("head", "blade", "shaft", "jaws")
 USUAL = (("handle", "body"), ("head", "neck", "frame"))
 """Where to hold when the wish does not say. The second group is tried only if none of the first is allowed."""
@@ -34,7 +35,8 @@ def ground(wish: Wish, chances: Floats) -> Regions:
     tip = chances[:, PARTS.index("tip")]
     forbidden = {name: np.maximum(found[name], tip * (name in ENDING_IN_THE_TIP)) > DOUBT for name in named}
     all_forbidden = np.any([np.zeros(len(chances), bool), *forbidden.values()], axis=0)
-    allowed = {name: (column > 0.5) & ~all_forbidden for name, column in found.items()}
+    outer = _outer(forbidden, len(chances))
+    allowed = {name: (column > 0.5) & ~outer for name, column in found.items()}
     choices = [_meanings(wish.wanted, list(found))[:1]] if wish.wanted else USUAL
     for names in choices:
         least = 0.1 if wish.wanted else 0.5
@@ -46,6 +48,24 @@ def ground(wish: Wish, chances: Floats) -> Regions:
         what = f"The {wish.wanted.word}" if wish.wanted else "All of the shape"
         raise PlanError("no_compliant_grasp", f"{what} lies within what is forbidden. Name another part to hold.")
     return Regions({None: ~all_forbidden}, forbidden, all_forbidden)
+
+
+def kept_off(regions: Regions, points: Floats) -> Floats:
+    """The points, with those of a forbidden inside moved into the hollow.
+
+    A wall is thinner than the margin, so otherwise a hand on its outside would count as too near. No finger fits between
+    the wall and the moved points.
+    """
+    if "inside" not in regions.forbidden:
+        return points
+    inside = regions.forbidden["inside"]
+    inward = points[inside].mean(axis=0) - points
+    moved = inside & ~_outer(regions.forbidden, len(points))
+    return np.asarray(points + moved[:, None] * HOLLOW_M * inward / np.linalg.norm(inward, axis=1, keepdims=True))
+
+
+def _outer(forbidden: dict[str, Mask], count: int) -> Mask:
+    return np.any([np.zeros(count, bool), *(mask for name, mask in forbidden.items() if name != "inside")], axis=0)
 
 
 def _is_there(points: Mask) -> bool:

@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from keyplan.core.errors import KeyplanError
+from keyplan.perception.models import device, precision
 
 TEXT = 512
 HEADS = 4
@@ -35,6 +36,10 @@ class Stored(nn.Module):
             remedy = "Remove its folder, or run `keyplan train hand` again."
             raise KeyplanError("model_unavailable", f"{cls.FILE} holds no hand model. {remedy}") from error
         return model.eval().requires_grad_(False)
+
+
+def reduced_precision() -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -10,9 +10,10 @@ from torch import Tensor
 from keyplan.core.arrays import Floats
 from keyplan.grasping.hand.clouds import FLIPS, Cloud, cloud_of
 from keyplan.grasping.hand.generator import Generator
+from keyplan.grasping.hand.layers import reduced_precision
 from keyplan.grasping.hand.segmenter import Patches, Segmenter
 from keyplan.grasping.hand.texts import Texts
-from keyplan.perception.models import device
+from keyplan.perception.models import device, precision
 
 SHIPPED = Path(__file__).with_name("weights")
 
@@ -38,7 +39,7 @@ class Models:
     def __init__(self, folder: Path = SHIPPED) -> None:
         self.texts = Texts.load(folder).to(device())
         self.segmenter = Segmenter.load(folder).to(device())
-        self.generator = Generator.load(folder).to(device())
+        self.generator = Generator.load(folder).to(device(), precision())
 
     def encode(self, points: Floats, table: Floats | None, kind: str | None) -> Encoded:
         cloud = cloud_of(points)
@@ -57,5 +58,6 @@ class Models:
         states, only = as_tensor(state)[None], slice(way, way + 1)
         patches = Patches(encoded.patches.centres[only], encoded.patches.features[only])
         times = torch.full_like(states[..., :1], time)
-        velocity: Floats = self.generator(states, times, text[None], patches, encoded.tables[only])[0].cpu().numpy()
-        return velocity
+        with reduced_precision():
+            velocity: Tensor = self.generator(states, times, text[None], patches, encoded.tables[only])
+        return velocity[0].cpu().numpy()

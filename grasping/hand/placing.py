@@ -1,4 +1,4 @@
-"""Scripted grasps, which the corpus is made of: put an open hand at a part, and close it."""
+"""Scripted grasps: put an open hand at a part, and close it."""
 
 import tomllib
 from pathlib import Path

@@ -61,11 +61,9 @@ def _about(shape: Shape, centre: Floats) -> Shape:
 
 
 def _refusal(shape: Shape, wish: Wish, margin: float) -> str:
-    words = " and the ".join(part.word for part in wish.forbidden)
-    demands = [
-        f"holds the {wish.wanted.word}" if wish.wanted else "holds the shape",
-        *[f"stays {margin * 1000:.0f} mm from the {words}"] * bool(words),
-        *["keeps clear of the table and what stands on it"] * (shape.table is not None),
-    ]
-    remedy = "Raise the thing off the table" if shape.table is not None else "Try another seed"
-    return f"No grasp was found that {' and '.join(demands)}. {remedy}, or name another part to hold."
+    detail = f"No grasp of the {wish.wanted.word if wish.wanted else 'shape'} was found"
+    if wish.forbidden:
+        detail += f" that stays {margin * 1000:.0f} mm from: {', '.join(part.word for part in wish.forbidden)}"
+    if shape.table is not None:
+        return f"{detail}. The hand must also clear the table and what is on it: raise the thing, or give it more room."
+    return f"{detail}. Name another part to hold, or forbid less. The hand spans about 10 cm."

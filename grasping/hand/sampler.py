@@ -23,7 +23,7 @@ class Steering:
     """The defaults are the whole method. `guidance` is the weight w, `churn` is eta and `checkpoints` are times."""
 
     particles: int = 16
-    steps: int = 16
+    steps: int = 10
     guidance: float = 4.0
     checkpoints: tuple[float, ...] = (0.4, 0.65)
     churn: float = 0.1

@@ -1,4 +1,4 @@
-"""Finds good grasps of a labelled tool by trial in MuJoCo, with no network: for the corpus and the benchmark's cases."""
+"""Finds good grasps by trial in MuJoCo, with no network: for the corpus and the benchmark's cases."""
 
 from typing import NamedTuple
 

@@ -9,11 +9,9 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from keyplan.core.arrays import Floats
-from keyplan.grasping.hand.checks import Rules
+from keyplan.grasping.hand.checks import COARSE, Rules
 from keyplan.grasping.hand.clouds import UNIT_M
-from keyplan.grasping.hand.distances import gap, nearest
 from keyplan.grasping.hand.grip import Grasp
-from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.models import Encoded, Models
 from keyplan.grasping.hand.sampler import Steering, sample
 from keyplan.grasping.hand.tokens import CONTACTS, VALUES, split, unpacked
@@ -21,9 +19,8 @@ from keyplan.planners.stopwatch import Progress
 
 GATE_M = 0.012
 """A contact that is predicted this near a forbidden part opens the gate for that part's guidance."""
-SPARE_M, SCALE_M = 0.01, 0.006
-"""Clearance counts up to this much beyond the margin, and each SCALE_M of it multiplies a weight by e."""
-COARSE = 1500
+SCALE_M = 0.006
+"""Each such step in a hand's promise multiplies its weight by e."""
 _POSITIONS = split(torch.arange(VALUES))[1][:, :3].flatten().numpy()
 _OCCUPANCIES = split(torch.arange(VALUES))[1][:, 3].numpy()
 
@@ -85,11 +82,4 @@ class Steered:
         return np.asarray(velocity)
 
     def _potential(self, states: Floats) -> Floats:
-        """Rises with the posed hand's clearance, and falls as its nearest links leave the wanted part."""
-        rules, scores = self._rules, []
-        for state in states:
-            links = load_hand().links(*unpacked(state, self._cloud))
-            clearance = min(gap(links, rules.forbidden[:COARSE]) - rules.margin, gap(links, rules.others), SPARE_M)
-            away = np.sort(np.maximum(nearest(links, rules.wanted_points[:COARSE])[0], 0))[:4].mean()
-            scores.append((clearance - away) / SCALE_M)
-        return np.array(scores)
+        return np.array([self._rules.promise(unpacked(state, self._cloud)) for state in states]) / SCALE_M

@@ -12,11 +12,12 @@ from keyplan.grasping.hand.clouds import FLIPS
 from keyplan.grasping.hand.corpus import Rows
 from keyplan.grasping.hand.fitting import Report, fit
 from keyplan.grasping.hand.generator import Generator
+from keyplan.grasping.hand.layers import reduced_precision
 from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.segmenter import Segmenter
 from keyplan.grasping.hand.texts import Texts
 from keyplan.grasping.hand.tokens import VALUES, packed, split
-from keyplan.perception.models import device, precision
+from keyplan.perception.models import device
 from keyplan.simulation.tools.parts import KINDS, PARTS
 
 SHAPES_A_STEP, POINTS_A_SHAPE = 96, 256
@@ -37,7 +38,7 @@ def train_segmenter(shapes: Rows, texts: Texts, steps: int, checkpoint: Path, re
         stretch = (0.08 * torch.randn_like(turn[:, :1]) + 0.1 * torch.randn_like(turn[:, :1, :1])).exp()
         cloud, table = _turned(points[rows].float() * stretch, tables[rows], turn)
         asked = _draw(cloud.shape[1], POINTS_A_SHAPE)
-        with torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16):
+        with reduced_precision():
             patches = model.encode(cloud, table, texts.nouns[_called(kinds[rows])])
             logits = model(patches, cloud[:, asked], texts.parts).float()
         return nn.functional.binary_cross_entropy_with_logits(logits, parts[rows][:, asked].float())
@@ -67,7 +68,7 @@ def train_generator(
         )
         text = _prompts(texts, kinds, rows["by"][grasps])
         noise, time = torch.randn_like(data), (0.3 + 1.2 * torch.randn_like(data[..., :1])).sigmoid()
-        with torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16):
+        with reduced_precision():
             with torch.no_grad():
                 patches = segmenter.encode(cloud, table, texts.nouns[kinds])
             velocity = model(noise.lerp(data, time), time, text, patches, table)

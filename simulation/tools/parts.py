@@ -48,7 +48,7 @@ class Labelled:
 
 
 def labelled_tool(kind: str, rng: Generator, count: int) -> Labelled:
-    """Of up to `count` points. Most tools lose those where one piece is buried in another; a CAD assembly keeps them."""
+    """Of up to `count` points. Most tools lose those where one piece is buried in another, as a scan would."""
     style = Style(rng)
     pieces = (plain.MAKERS if kind in plain.MAKERS and style.chance(0.35) else MAKERS)[kind](style)
     drawn = joined(pieces)
