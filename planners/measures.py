@@ -16,6 +16,8 @@ PINS, POSE, STRAIGHT, EACH_IN_AREA, ALL_IN_AREA, COVER, AWAY = range(7)
 FORM, FIRST, END, ORIGIN, FIRST_PLACE, END_PLACE, FIRST_PART, END_PART = range(8)
 NO_PLACES = np.zeros((0, 2))
 SIZES = 6
+HOOK = 1.0
+"""A camera sees a hook in a rope's last two links as about half as sharp, so its slack counts this much more."""
 
 
 class Spots:
@@ -122,6 +124,10 @@ def _straight(points: Floats, sizes: Floats, metres: Floats) -> None:
         aside = abs((points[i, 0] - x) * sin - (points[i, 1] - y) * cos)
         metres[3 + i], worst = aside - sizes[5], max(worst, aside)
     slack = 0.965 * along - length(points[last, 0] - points[0, 0], points[last, 1] - points[0, 1])
+    for k in range(4 if last > 5 else 0):
+        i = k if k < 2 else last - 4 + k
+        dx, dy = points[i + 1, 0] - points[i, 0], points[i + 1, 1] - points[i, 1]
+        slack += HOOK * (length(dx, dy) - abs(dx * cos + dy * sin))
     room_x = min(x - sizes[0], sizes[2] - x) - abs(cos) * sizes[4] / 2
     room_y = min(y - sizes[1], sizes[3] - y) - abs(sin) * sizes[4] / 2
     metres[0], metres[1], metres[2] = slack, min(0.025 - min(room_x, room_y), 5 * slack), worst - sizes[5]

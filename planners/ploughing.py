@@ -21,13 +21,13 @@ ALIKE = 0.03
 
 
 def ploughs(objective: Objective, tool: Tool) -> bool:
-    """Whether the guess serves: a board gathers pieces or grains in one area, with nothing in the way."""
+    """Whether the guess serves: a board gathers pieces or grains in one area."""
     first, things = objective.aims[0], objective.table.by_id
     one_area = isinstance(first, Within) and all(
         isinstance(aim, Within) and aim.area is first.area and things[aim.object].kind != "rope"
         for aim in objective.aims
     )
-    return bool(tool.half_width) and one_area and not objective.routes
+    return bool(tool.half_width) and one_area
 
 
 @compiled

@@ -44,7 +44,7 @@ class Effort(NamedTuple):
     enough: tuple[float, float]
     """A push is good if it gains this share of the shortfall, or this many metres."""
     quick: bool = False
-    """Whether to rank by a coarse sweep alone, and to try other physics only where something unsafe is near."""
+    """Whether to rank by a coarse sweep alone, and to try other physics only on ropes or near something unsafe."""
     landing: float = 0.005
     """The clearance with which the tool comes down."""
     disturbance: float | None = None
@@ -55,7 +55,8 @@ class Effort(NamedTuple):
 
 EFFORTS = (
     Effort(400, (), 1, (0.25, 0.06), quick=True, landing=0.007, swept=3),
-    Effort(32, (10, 8), 2, (0.2, 0.04), quick=True, landing=0.007),
+    Effort(24, (8, 6), 3, (0.2, 0.04), quick=True, landing=0.007),
+    Effort(64, (24, 16), 4, (0.1, 0.01), quick=True, landing=0.007),
     Effort(96, (48, 24), 8, (0.06, 0.006)),
     Effort(96, (48, 24), 8, (0.04, 0.004), disturbance=0.25),
     Effort(128, (64, 32), 12, (0.02, 0.002), disturbance=0.02),
@@ -189,18 +190,21 @@ class Search:
         states = self._states(len(tried))
         self.device.launch(pick_finalists, 1, *found, tried[:count])
         self._try(tried[:count], self.device.empty((count,)), states[:count], STEP)
-        return self._judged(tried, states, always=not self.effort.quick)
+        return self._judged(tried, states, always=not self.effort.quick or len(self.predictor.bodies.ropes) > 0)
 
 
 def efforts_for(search: Search) -> list[Effort]:
-    """Those that suit a table. A rope needs its network to rank strokes, unless a stick only straightens it."""
+    """Those that suit a table. With something in the way, the smallest searches waste pushes.
+
+    A rope needs its network to rank strokes, unless a stick only straightens it.
+    """
     objective, tool = search.objective, search.tool
     ropes = [aim for aim in objective.aims if objective.table.by_id[aim.object].kind == "rope"]
     plain = all(isinstance(aim, Straight) and not tool.half_width for aim in ropes)
     return [
         effort._replace(quick=effort.quick and plain)
-        for effort in EFFORTS
-        if (not effort.swept or ploughs(objective, tool)) and (effort.disturbance is None or objective.bystanders)
+        for effort in EFFORTS[2 if objective.routes else 0 if ploughs(objective, tool) else 1 :]
+        if effort.disturbance is None or objective.bystanders
     ]
 
 

@@ -91,9 +91,8 @@ def test_an_unknown_device_is_named_in_the_error(monkeypatch):
         (cube(0.2, 0.1), Board()),
         (pile(0.2, 0.1), Board()),
         (tee(0.2, 0.1), Stick()),
-        (rope((0.1, 0), (0.3, 0.1)), Stick()),
     ],
-    ids=["cube", "pile", "T", "rope"],
+    ids=["cube", "pile", "T"],
 )
 def test_other_physics_is_skipped_only_where_it_would_refuse_nothing(thing, tool):
     skipped = 0
@@ -104,6 +103,14 @@ def test_other_physics_is_skipped_only_where_it_would_refuse_nothing(thing, tool
         assert len(quick) == len(full)
         skipped += bool(quick) and quick[0].gain != full[0].gain
     assert 0 < skipped < 40
+
+
+def test_a_hooked_end_keeps_a_rope_from_counting_as_straight():
+    def holds(*corners):
+        objective = search_for("along([o1])", [rope(*corners)], Stick()).objective
+        return objective.holds(objective.table.points)
+
+    assert holds((-0.2, 0), (0, 0.015), (0.2, 0)) and not holds((-0.2, 0), (0.19, 0), (0.2, 0.017))
 
 
 def test_the_tool_lands_only_where_the_camera_sees():
