@@ -28,7 +28,7 @@ class Backbone:
         self._projection, self._norm = (weight.flatten(1), bias), self._affine("layernorm")
         places = self._weights["embeddings.position_embeddings"][0]
         self._summary = _ready(self._weights["embeddings.cls_token"][0] + places[:1])
-        grid = places[1:].unflatten(0, (round(len(places) ** 0.5), -1)).clone()
+        grid = places[1:].view(round(len(places) ** 0.5), -1, WIDTH).clone()
         self._places = functools.lru_cache(64)(functools.partial(_resized, grid))
         self._weights.clear()
 
@@ -72,7 +72,7 @@ class Backbone:
             if n == EARLY_LAYER:
                 early = functional.layer_norm(tokens, [WIDTH])
         last = functional.layer_norm(tokens, [WIDTH], *self._norm, EPSILON) / 2
-        return [rows.numpy() for rows in torch.cat([last, early], dim=1).float().cpu().split(counts)]
+        return [rows.numpy() for rows in torch.split(torch.cat([last, early], dim=1).float().cpu(), counts)]
 
 
 def _resized(grid: Tensor, rows: int, columns: int) -> Tensor:

@@ -72,7 +72,7 @@ def _tiles(rgb: Rgb, heights: Floats, ids: Ints, rng: Generator) -> Iterator[dic
     """Most lie on things."""
     patches, things, ground = patch_features(rgb), ids > 0, np.median(rgb[::8, ::8], axis=(0, 1))
     sorts = np.where(things, np.where(masks.thick_parts(things, 4), THING, THIN), masks.grow(things, 4) * EDGE)
-    seams = sum(masks.grow(ids == n, SEAM_PX).astype(np.uint8) for n in range(1, int(ids.max()) + 2)) > np.uint8(1)
+    seams = np.array([masks.grow(ids == n, SEAM_PX) for n in range(1, int(ids.max()) + 2)]).sum(axis=0) > 1
     spots, grid = masks.pixels(things)[:, ::-1] / PATCH_PX, np.array(patches.shape[:2])
     for _ in range(TILES):
         middle = spots[rng.integers(len(spots))] if len(spots) and rng.random() < 0.7 else rng.uniform(0, grid)

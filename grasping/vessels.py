@@ -27,7 +27,7 @@ def vessel_odds(view: View, mask: Mask, heights: Floats | None, kinds: Sequence[
     tallness = np.percentile(heights, 95) / np.ptp(edge, axis=0).max()
     fits = [np.exp(-0.5 * (np.log(tallness * kind.length / kind.height) / SPREAD) ** 2) for kind in kinds]
     possible = [kind.open and (len(kind.parts) > 1 or not jutting) for kind in kinds]
-    return (1 + HOLLOW_ODDS * np.multiply(fits, possible)).tolist()
+    return [1 + HOLLOW_ODDS * float(fit) * may for fit, may in zip(fits, possible, strict=True)]
 
 
 def _is_hollow(mask: Mask, heights: Floats) -> bool:

@@ -15,7 +15,7 @@ def _noise(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Floats:
     return np.asarray(cv2.resize(coarse, shape[1::-1], interpolation=cv2.INTER_CUBIC))
 
 
-def _blended(rgb: Floats, other: Floats, share: Floats) -> Floats:
+def _blended(rgb: Rgb, other: Floats, share: Floats) -> Floats:
     return np.asarray(cv2.blendLinear(other.astype(np.float32), rgb.astype(np.float32), share, 1 - share))
 
 

@@ -38,8 +38,8 @@ def dot(canvas: Rgb, uv: ArrayLike, radius: float, color: Color, width: int = cv
 
 
 def png(picture: Image.Image) -> bytes:
-    """OpenCV's encoder takes a third of the time of Pillow's fastest."""
-    return cv2.imencode(".png", cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR))[1].tobytes()
+    """OpenCV's encoder takes under half the time of Pillow's fastest."""
+    return bytes(cv2.imencode(".png", cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR))[1].data)
 
 
 def place_labels(anchors: Floats, sizes: Floats, bounds: tuple[int, int], taken: Sequence[Box] = ()) -> list[Box]:

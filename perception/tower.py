@@ -32,7 +32,9 @@ class Layer:
         """`tokens` holds one picture's after another's, `counts` of each. A picture attends only to itself."""
         width = tokens.shape[1:]
         qkv = functional.linear(functional.layer_norm(tokens, width, *self.first_norm, self.epsilon), *self.qkv)
-        tokens = tokens + functional.linear(torch.cat([_attended(one) for one in qkv.split(list(counts))]), *self.mix)
+        tokens = tokens + functional.linear(
+            torch.cat([_attended(one) for one in torch.split(qkv, list(counts))]), *self.mix
+        )
         wide = functional.linear(functional.layer_norm(tokens, width, *self.second_norm, self.epsilon), *self.up)
         return tokens + functional.linear(self.activation(wide), *self.down)
 
@@ -40,7 +42,8 @@ class Layer:
 def _attended(qkv: Tensor) -> Tensor:
     """Written out, since on a processor in bfloat16 torch's fused attention takes twice as long."""
     queries, keys, values = qkv.view(len(qkv), 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3).contiguous()
-    return ((queries * HEAD_WIDTH**-0.5 @ keys.mT).softmax(dim=-1) @ values).transpose(0, 1).flatten(1)
+    weights: Tensor = (queries * HEAD_WIDTH**-0.5 @ keys.mT).softmax(dim=-1)
+    return torch.bmm(weights, values).transpose(0, 1).flatten(1)
 
 
 def patches_of(rgb: Rgb, side: int, kept: Mask, mean: Floats, deviation: Floats) -> Floats:
