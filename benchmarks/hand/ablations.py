@@ -1,7 +1,9 @@
 """Every row of the benchmark, on one thing."""
 
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ from keyplan.grasping.hand.wording import read_wish
 
 FULL = Steering()
 PLAIN = replace(FULL, guidance=0, checkpoints=(), churn=0)
+ALONE = replace(PLAIN, particles=1)
 RAW, REWRITE, BEST_OF_16, BEST_OF_MORE = "Raw instruction", "Positive rewrite", "Best of 16", "Best of more than 16"
 WHOLE = "Full: + churn"
 STEERED = {
@@ -56,29 +59,24 @@ def trials(models: Models, thing: Thing, cases: list[Case], raw: Mapping[str, Fl
     points = thing.points[: len(thing.points) // 2]
     grip, judge, encoded = Grip(points), Judge(thing.points), models.encode(points, None, thing.kind)
     chances = {TRUE: thing.parts[: len(points)].astype(float), PREDICTED: models.chances(encoded, points)}
-    for case in cases:
-        wish, name = read_wish(case.instruction), f"{thing.points[0, 0]} {case.instruction}"
-        for grounding in chances:
-            try:
-                attempt = Attempt(models, encoded, Shape(points), points, ground(wish, chances[grounding]), wish, grip)
-            except PlanError:
-                attempt = None
-            for seed in seeds:
-                rows = _checked_rows(attempt, seed) if attempt else dict.fromkeys(ROWS[2:], (None, Round()))
-                answers = [(grounding, row, *answer) for row, answer in rows.items()]
-                if attempt and grounding == TRUE:
-                    [(part, rules)] = attempt.rules.items()
-                    for row, text in (
-                        (RAW, as_tensor(raw[case.instruction])),
-                        (REWRITE, models.texts.prompt(wish.kind, part)),
-                    ):
-                        [drawn] = _draw(
-                            Steered(models, encoded, 0, Prompts(text, []), rules), replace(PLAIN, particles=1), seed
-                        )
-                        answers.append((NONE, row, grip.close_again(drawn), Round()))
-                for used, row, grasp, round_ in answers:
-                    verdict = judge(grasp, thing.part(case.wanted), thing.part(*case.forbidden))
-                    yield Trial(thing.group, name, used, row, verdict, round_)
+    for case, grounding in product(cases, chances):
+        wish, name = read_wish(case.instruction), f"{thing.points[0, 0]:.6f} {case.instruction}"
+        try:
+            attempt = Attempt(models, encoded, Shape(points), points, ground(wish, chances[grounding]), wish, grip)
+        except PlanError:
+            attempt = None
+        for seed in (zlib.crc32(name.encode(), seed) for seed in seeds):
+            rows = _checked_rows(attempt, seed) if attempt else dict.fromkeys(ROWS[2:], (None, Round()))
+            answers = [(grounding, row, *answer) for row, answer in rows.items()]
+            if attempt and grounding == TRUE:
+                [(part, rules)] = attempt.rules.items()
+                texts = {RAW: as_tensor(raw[case.instruction]), REWRITE: models.texts.prompt(wish.kind, part)}
+                for row, text in texts.items():
+                    [drawn] = _draw(Steered(models, encoded, 0, Prompts(text, []), rules), ALONE, seed)
+                    answers.append((NONE, row, grip.close_again(drawn), Round()))
+            for used, row, grasp, round_ in answers:
+                verdict = judge(grasp, thing.part(case.wanted), thing.part(*case.forbidden))
+                yield Trial(thing.group, name, used, row, verdict, round_)
 
 
 def _checked_rows(attempt: Attempt, seed: int) -> dict[str, tuple[Grasp | None, Round]]:

@@ -17,7 +17,7 @@ from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.search import grasps_by
 from keyplan.grasping.hand.shape import POINTS
 from keyplan.simulation.tools.forms import HEAD
-from keyplan.simulation.tools.parts import PARTS, labelled_tool
+from keyplan.simulation.tools.parts import PARTS, Surface, labelled_tool
 
 CLEAR_M = 0.01
 ASKED = {
@@ -49,16 +49,10 @@ AUTHORS_PARTS = {
 
 
 @dataclass(frozen=True)
-class Thing:
+class Thing(Surface):
     """In a random orientation. A planner is given the first half of its `points`, and a judge has the second."""
 
     group: str
-    kind: str
-    points: Floats
-    parts: Mask
-
-    def part(self, *names: str) -> Mask:
-        return np.asarray(self.parts[:, [PARTS.index(name) for name in names]].any(axis=1))
 
 
 @dataclass(frozen=True)
@@ -71,7 +65,7 @@ class Case:
 def generated(kind: str, seed: int) -> Thing:
     rng = np.random.default_rng([seed, list(ASKED).index(kind)])
     tool = labelled_tool(kind, rng, 2 * POINTS)
-    return Thing("Generated", kind, Rotation.random(rng=rng).apply(tool.points), tool.parts)
+    return Thing(kind, Rotation.random(rng=rng).apply(tool.points), tool.parts, "Generated")
 
 
 def cad_tools(folder: Path, rng: Generator) -> list[Thing]:
@@ -85,7 +79,7 @@ def cad_tools(folder: Path, rng: Generator) -> list[Thing]:
                 head = scan.mesh.part[scan.mesh.faces[faces, 0]] == HEAD
                 found = {"handle": ~head, "jaws": head}
             parts = np.column_stack([found.get(part, np.zeros(len(points), bool)) for part in PARTS])
-            things.append(Thing("CAD", scan.kind, Rotation.random(rng=rng).apply(points), parts))
+            things.append(Thing(scan.kind, Rotation.random(rng=rng).apply(points), parts, "CAD"))
     return things
 
 

@@ -18,7 +18,7 @@ from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.shape import POINTS
 from keyplan.service.process import ServerProcess
 from keyplan.simulation.tools.catalogue import Specimen
-from keyplan.simulation.tools.parts import PARTS, labelled_tool
+from keyplan.simulation.tools.parts import labelled_tool
 from keyplan.simulation.tools.studio import photograph
 
 TABLE = np.array([0, 0, 1.0, 0])
@@ -29,7 +29,7 @@ def _request(client: Client, seed: int, view: bool) -> list[float]:
     rng, kind = np.random.default_rng(seed), list(ASKED)[seed % len(ASKED)]
     tool = labelled_tool(kind, rng, 2 * POINTS)
     wanted, *forbidden = ASKED[kind][kind == "mug"].split()
-    forbidden = [part for part in forbidden if tool.parts[:, PARTS.index(part)].any()]
+    forbidden = [part for part in forbidden if tool.part(part).any()]
     source: Any = ply_bytes(tool.mesh.vertices, tool.mesh.faces)
     seen: dict[str, Any] = {}
     if view:
@@ -41,7 +41,7 @@ def _request(client: Client, seed: int, view: bool) -> list[float]:
     )
     seconds, hand, held = time.perf_counter() - began, load_hand(), plan.hand
     grasp = Grasp(np.array(held.pose), np.array([held.joints[name] for name in hand.joint_names])) if held else None
-    marks = [tool.parts[:, [PARTS.index(part) for part in parts]].any(axis=1) for parts in ([wanted], forbidden)]
+    marks = tool.part(wanted), tool.part(*forbidden)
     sunk = view and grasp is not None and height(hand.links(*grasp), TABLE) < 0
     return [*Judge(tool.points)(grasp, *marks), sunk, seconds]
 

@@ -19,7 +19,7 @@ from keyplan.grasping.hand.model import MIDDLE
 from keyplan.grasping.hand.search import ON_PART, Found, grasps_by
 from keyplan.grasping.hand.tokens import CONTACTS
 from keyplan.simulation.look import direction
-from keyplan.simulation.tools.parts import KINDS, PARTS, Labelled, labelled_tool, visible
+from keyplan.simulation.tools.parts import KINDS, Labelled, labelled_tool, visible
 
 SHARD = {"shapes": 200, "grasps": 20}
 POINTS = 10_000
@@ -83,7 +83,7 @@ def table_under(tool: Labelled, rng: Generator) -> Floats:
     """Most bottles stand."""
     if tool.kind != "bottle" or rng.random() < 0.3:
         return np.array([0, 0, 1.0, 0])
-    up = tool.points.mean(axis=0) - tool.points[tool.parts[:, PARTS.index("base")]].mean(axis=0)
+    up = tool.points.mean(axis=0) - tool.points[tool.part("base")].mean(axis=0)
     up /= np.linalg.norm(up)
     return np.append(up, -(tool.points @ up).min())
 
@@ -107,7 +107,7 @@ def _shape(tool: Labelled, table: Floats | None, rng: Generator) -> tuple[Rows, 
 def _grasps(tool: Labelled, table: Floats | None, rng: Generator) -> list[Found]:
     grip, found = Grip(tool.points, table), []
     for name in HELD_BY:
-        part = tool.parts[:, PARTS.index(name)]
+        part = tool.part(name)
         if part[:3000].sum() > 30:
             hard = name == "handle" and tool.kind in ("mug", "pan") if table is None else name in ("handle", "body")
             found += grasps_by(grip, tool.points, part, GRASPS_A_PART, TRIES_A_PART * (3 if hard else 1), rng)

@@ -23,7 +23,7 @@ class _Block(nn.Module):
 
     def forward(self, tokens: Tensor, setting: Tensor, places: Tensor, patches: Patches, distances: Tensor) -> Tensor:
         """`tokens` are (shapes, grasps, 9, WIDTH), and `setting` scales and shifts what each step reads."""
-        scales_and_shifts = (setting + self.own).unflatten(-1, (3, 2, WIDTH))
+        scales_and_shifts = torch.unflatten(setting + self.own, -1, (3, 2, WIDTH))
 
         def normed(step: int) -> Tensor:
             scale, shift = scales_and_shifts[..., step, :, :].unbind(-2)

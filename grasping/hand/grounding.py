@@ -53,8 +53,8 @@ def ground(wish: Wish, chances: Floats) -> Regions:
 def kept_off(regions: Regions, points: Floats) -> Floats:
     """The points, with those of a forbidden inside moved into the hollow.
 
-    A wall is thinner than the margin, so otherwise a hand on its outside would count as too near. No finger fits between
-    the wall and the moved points.
+    A wall is thinner than the margin, so otherwise a hand on its outside would count as too near. No finger fits
+    between the wall and the moved points.
     """
     if "inside" not in regions.forbidden:
         return points
@@ -65,7 +65,8 @@ def kept_off(regions: Regions, points: Floats) -> Floats:
 
 
 def _outer(forbidden: dict[str, Mask], count: int) -> Mask:
-    return np.any([np.zeros(count, bool), *(mask for name, mask in forbidden.items() if name != "inside")], axis=0)
+    masks = [mask for name, mask in forbidden.items() if name != "inside"]
+    return np.asarray(np.any([np.zeros(count, bool), *masks], axis=0))
 
 
 def _is_there(points: Mask) -> bool:

@@ -51,7 +51,8 @@ class Models:
     def chances(self, encoded: Encoded, points: Floats) -> Floats:
         """That each point is in each of PARTS: the mean over the four ways."""
         asked = as_tensor(np.array([cloud.local(points) for cloud in encoded.clouds]))
-        return self.segmenter(encoded.patches, asked, self.texts.parts).sigmoid().mean(dim=0).cpu().numpy()
+        logits: Tensor = self.segmenter(encoded.patches, asked, self.texts.parts)
+        return logits.sigmoid().mean(dim=0).cpu().numpy()
 
     def velocity(self, encoded: Encoded, way: int, state: Floats, time: float, text: Tensor) -> Floats:
         """Of (N, VALUES) states, each with its row of `text`."""

@@ -65,7 +65,7 @@ class Steered:
 
     def _guided(self, state: Floats, time: float, weight: float) -> Floats:
         """v - w sum over parts of (v_part - v_none), less its part along (v - v_none), on the contacts' positions."""
-        velocity = self._velocity(state, time, [self._positive])[0]
+        velocity: Floats = self._velocity(state, time, [self._positive])[0]
         if not (weight and self._negative):
             return velocity
         ahead = state + (1 - time) * velocity
@@ -79,7 +79,7 @@ class Steered:
             for part, negative in zip(parts, negatives, strict=True):
                 away = perpendicular(negative - unprompted, toward) * gates[part][gated, None]
                 velocity[np.ix_(gated, _POSITIONS)] -= weight * away
-        return np.asarray(velocity)
+        return velocity
 
     def _potential(self, states: Floats) -> Floats:
-        return np.array([self._rules.promise(unpacked(state, self._cloud)) for state in states]) / SCALE_M
+        return np.array([self._rules.promise(unpacked(state, self._cloud)) / SCALE_M for state in states])

@@ -21,7 +21,7 @@ AXIS_SCALE, JOINT_SCALE = 2.5, 3.0
 
 def split(state: Tensor) -> tuple[Tensor, Tensor]:
     """Views of (..., GRASP_VALUES) and (..., CONTACTS, CONTACT_VALUES)."""
-    return state[..., :GRASP_VALUES], state[..., GRASP_VALUES:].unflatten(-1, (CONTACTS, CONTACT_VALUES))
+    return state[..., :GRASP_VALUES], torch.unflatten(state[..., GRASP_VALUES:], -1, (CONTACTS, CONTACT_VALUES))
 
 
 def packed(middle: Tensor, turn: Tensor, joints: Tensor, contacts: Tensor, links: Tensor) -> Tensor:

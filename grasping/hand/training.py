@@ -71,7 +71,7 @@ def train_generator(
         with reduced_precision():
             with torch.no_grad():
                 patches = segmenter.encode(cloud, table, texts.nouns[kinds])
-            velocity = model(noise.lerp(data, time), time, text, patches, table)
+            velocity: Tensor = model(noise.lerp(data, time), time, text, patches, table)
         return ((velocity - (data - noise)).square() * weights).mean()
 
     fit(model, loss, steps, checkpoint, report)

@@ -38,13 +38,23 @@ _ALL_ROUND = np.array([*product((-1.0, 1.0), repeat=3), *np.eye(3), *-np.eye(3)]
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """A tool at rest on z = 0. `parts` (N, len(PARTS)) says which parts each of its surface's `points` is in."""
+class Surface:
+    """`parts` (N, len(PARTS)) says which parts each of the `points` is in."""
 
     kind: str
-    mesh: Mesh
     points: Floats
     parts: Mask
+
+    def part(self, *names: str) -> Mask:
+        """Which points are in any of these parts."""
+        return np.asarray(self.parts[:, [PARTS.index(name) for name in names]].any(axis=1))
+
+
+@dataclass(frozen=True)
+class Labelled(Surface):
+    """A tool at rest on z = 0."""
+
+    mesh: Mesh
 
 
 def labelled_tool(kind: str, rng: Generator, count: int) -> Labelled:
@@ -61,7 +71,7 @@ def labelled_tool(kind: str, rng: Generator, count: int) -> Labelled:
     where = _on_faces(points, mesh.vertices[mesh.faces[faces]], drawn.vertices[drawn.faces[faces]])
     found = _parts(kind, where, drawn.face_normals()[faces], drawn.part[drawn.faces[faces, 0]] == HEAD, names)
     parts = np.column_stack([found.get(part, np.zeros(len(points), bool)) for part in PARTS])
-    return Labelled(kind, mesh, points, parts)
+    return Labelled(kind, points, parts, mesh)
 
 
 def visible(mesh: Mesh, points: Floats, toward: Floats) -> Mask:

@@ -62,7 +62,8 @@ def _cylinder(s: Style, radius: float, tall: float) -> Mesh:
     """Hollow, or now and then solid."""
     wall = s.mm(2, 7)
     profile = [(radius, 0), (radius, tall), (radius - wall, tall), (radius - wall, wall)][: 2 if s.chance(0.15) else 4]
-    return lathed(*np.transpose(profile), GREY, HEAD).named("vessel")
+    radii, heights = np.transpose(profile)
+    return lathed(radii, heights, GREY, HEAD).named("vessel")
 
 
 def mug(s: Style) -> list[Mesh]:
