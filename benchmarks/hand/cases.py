@@ -98,7 +98,7 @@ def contested(thing: Thing, rng: Generator) -> list[Case]:
     for asked in ASKED[thing.kind]:
         wanted, *named = asked.split()
         forbidden = tuple(part for part in named if thing.part(part).any())
-        if not forbidden:
+        if not (forbidden and thing.part(wanted).any()):
             continue
         found = grasps_by(grip, points, thing.part(wanted)[: len(points)], 40, 120, rng)
         off = thing.points[thing.part(*forbidden)]
