@@ -71,5 +71,5 @@ def device_named(name: str) -> Device:
 
 
 def search_device() -> Device:
-    """The CPU unless told otherwise: a search has too few strokes to gain from a GPU."""
+    """The CPU unless told otherwise: a search has too few strokes to fill a GPU."""
     return device_named(os.environ.get("KEYPLAN_SEARCH_DEVICE") or "cpu")

@@ -66,7 +66,8 @@ def leads(standings: Sequence[Standing]) -> Iterator[str]:
         yield f"{PEER} does not reach our final error in {ladder[-1].seconds / own.seconds:.0f} times as long."
     fewest = np.minimum.accumulate([one.pushes for one in ladder])
     pushes = float(np.interp(np.log(own.seconds), np.log([one.seconds for one in ladder]), fewest))
-    yield f"At equal time: {own.pushes:.1f} pushes against its {pushes:.1f}, or {own.pushes / pushes:.2f} of them."
+    when = "At equal time" if ladder[0].seconds <= own.seconds else "At its least budget, which is slower than ours"
+    yield f"{when}: {own.pushes:.1f} pushes against its {pushes:.1f}, or {own.pushes / pushes:.2f} of them."
 
 
 def contest(models: Models, entrants: dict[str, Chooser], seeds: range) -> Iterator[Standing]:

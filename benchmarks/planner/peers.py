@@ -47,7 +47,7 @@ def library_mppi(samples: int, rounds: int, sigma: float, temperature: float = 2
         places, wanted = search.objective.all_pulls
         worst = int(lengths(wanted - places).argmax())
         guess = torch.tensor(np.concatenate([places[worst], wanted[worst]]))[None]
-        torch.manual_seed(int(rng.integers(2**31)))
+        torch.default_generator.manual_seed(int(rng.integers(2**31)))
         for number in range(rounds):
             peer = MPPI(
                 lambda _, ends: torch.from_numpy(_outcomes(search, _strokes(ends.numpy()))[1]).flatten(1),
