@@ -13,6 +13,7 @@ from keyplan.grasping.hand.grounding import ground
 from keyplan.grasping.hand.model import load_hand
 from keyplan.grasping.hand.models import SHIPPED, Models, own_folder
 from keyplan.grasping.hand.shape import Shape
+from keyplan.grasping.hand.spread import without_strays
 from keyplan.grasping.hand.wish import Contact, Held, Wish
 from keyplan.planners.stopwatch import Progress
 
@@ -34,7 +35,7 @@ class HandPlanner:
         chances = self._models.chances(encoded, shape.points)
         if len(shape.hidden):
             chances = np.concatenate([chances, chances[KDTree(shape.points).query(shape.hidden)[1]]])
-        regions, grip = ground(wish, chances[order]), Grip(solid, shape.table, mass)
+        regions, grip = ground(wish, chances[order]), Grip(without_strays(solid), shape.table, mass)
         attempt = Attempt(self._models, encoded, shape, solid, regions, wish, grip)
         choice = attempt.choose(np.random.default_rng(seed), progress)
         if choice is None:

@@ -1,6 +1,7 @@
 """How points, (N, 3), are spread: along which axes, and how densely."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from keyplan.core.arrays import Floats
 from keyplan.grasping.hand.shape import POINTS
@@ -20,3 +21,9 @@ def thinned(points: Floats, spacing: float) -> Floats:
             break
         spacing *= 1.05 * np.sqrt(len(points) / POINTS)
     return points
+
+
+def without_strays(points: Floats) -> Floats:
+    """Less a scan's outliers: points whose neighbours are over 1 cm off, and far beyond nearly all others'."""
+    reach = KDTree(points, balanced_tree=False).query(points, [4])[0][:, 0]
+    return points[reach <= max(0.01, 3 * np.percentile(reach, 95))]

@@ -81,6 +81,13 @@ def test_a_part_that_is_not_there_is_not_passed_over(planner):
     assert refusal.value.code == "part_not_found"
 
 
+def test_a_scans_stray_points_are_not_held(planner):
+    thing = generated("knife", 2)
+    strays = thing.points.mean(axis=0) + np.random.default_rng(0).uniform(-0.15, 0.15, (15, 3))
+    held = planner.plan(Shape(np.vstack([thing.points[:3000], strays])), read_wish("hold the knife by the handle"))
+    assert Judge(thing.points)(grasp(held), thing.part("handle"), thing.part("tip")).tsr_all
+
+
 def test_a_seed_repeats(planner):
     thing = generated("spatula", 1)
     first, again, other = (plan(planner, thing, "hold it, not by the blade", seed=seed) for seed in (1, 1, 2))
