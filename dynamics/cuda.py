@@ -46,7 +46,7 @@ class Cuda(Device):
         if not torch.cuda.is_available():
             raise KeyplanError("invalid_setting", "torch finds no CUDA GPU here. Leave KEYPLAN_SEARCH_DEVICE unset.")
         if not find_spec("numba_cuda"):
-            raise KeyplanError("missing_extra", 'A search on a GPU needs numba-cuda: pip install "keyplan[cuda]".')
+            raise KeyplanError("missing_extra", 'A search on a GPU needs numba-cuda: pip install ".[cuda]".')
         self._networks: WeakKeyDictionary[torch.nn.Module, torch.nn.Module] = WeakKeyDictionary()
 
     def put(self, value: T) -> T:

@@ -26,7 +26,7 @@ def start_engine(name: EngineName, layout: Layout) -> Engine:
     try:
         from keyplan.simulation.flat_world import FlatWorld
     except ImportError:
-        raise KeyplanError("missing_extra", 'The pymunk engine needs pymunk: pip install "keyplan[bench]".') from None
+        raise KeyplanError("missing_extra", 'The pymunk engine needs pymunk: pip install ".[bench]".') from None
     return FlatWorld(layout)
 
 

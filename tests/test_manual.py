@@ -67,5 +67,6 @@ def test_planning_training_and_adapting_run_as_written(server, tmp_path):
     settings.write_text(settings.read_text().replace("http://127.0.0.1:8000", server.url))
     shelf = Shelf(server.data_dir)  # The simulator's physics is what shipped, so start from a model that is wrong.
     shelf.add("my-table", [replace(shelf.get()["cube"], physics=Physics(0.02, 0.02, gyration=0.3))])
-    printed = [run(*words) for words in commands(ROOT / "docs" / "dynamics.md")]
+    without_a_gpu = (words for words in commands(ROOT / "docs" / "dynamics.md") if words[0] not in ("bench", "serve"))
+    printed = [run(*words) for words in without_a_gpu]
     assert "trained@1" in printed[0] and "my-table@2" in printed[2] and "succeeded" in printed[3]
