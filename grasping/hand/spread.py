@@ -26,4 +26,4 @@ def thinned(points: Floats, spacing: float) -> Floats:
 def without_strays(points: Floats) -> Floats:
     """Less a scan's outliers: points whose neighbours are over 1 cm off, and far beyond nearly all others'."""
     reach = KDTree(points, balanced_tree=False).query(points, [4])[0][:, 0]
-    return points[reach <= max(0.01, 3 * np.percentile(reach, 95))]
+    return np.asarray(points[reach <= max(0.01, 3 * np.percentile(reach, 95))])
