@@ -46,3 +46,7 @@ def test_the_client_the_daemon_and_the_command_line_load_nothing_heavy():
     code = "import sys, keyplan.cli.main, keyplan.clients.daemon; from keyplan import Client; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "numba", "mujoco", "fastapi", "scipy"} & set(loaded)
+
+
+def test_an_image_is_built_from_every_folder():
+    assert {f"!{folder}" for folder in ORDER} <= set((ROOT / ".dockerignore").read_text().splitlines())

@@ -67,7 +67,7 @@ def test_stored_frames_replay_to_the_same_pushes(real):
 def test_the_commands_in_the_manual_work(real, tmp_path):
     (tmp_path / "table.jpg").write_bytes(real.get("/v1/samples/beans-into-square/image.jpg").content)
     page = (ROOT / "docs" / "api.md").read_text().replace("http://127.0.0.1:8000", real.server.url)
-    blocks = dict(re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL))
+    blocks = dict(reversed(re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)))  # The first of each.
 
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
