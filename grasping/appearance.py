@@ -1,6 +1,7 @@
 """The frozen features of one thing: of the whole, and of sites spread over it. They take the place of RG-M pictures."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,8 @@ PATCHES, CROP_PX = 100, 224
 BINS = 16
 SITES = 400
 WHOLE_WIDTH, SITE_WIDTH = 2 * WIDTH, WIDTH + 2 * BINS + 4
+_ASIDE = ThreadPoolExecutor(1, "clip")
+"""Passes this small gain nothing from a second core each, so CLIP runs beside DINOv2."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,10 @@ def describe(rgb: Rgb, things: Sequence[Mask], uvs: Sequence[Floats] | None = No
     axes = [_axes(own) for own in pixels]
     levels, squares = zip(*(_crops(rgb, *one) for one in zip(things, pixels, axes, strict=True)), strict=True)
     covers = [crop.cover(_grid(crop.rgb)) for crop in levels]
-    features = load_backbone().encode([crop.rgb for crop in levels], [_looked_at(cover) for cover in covers])
     shown = [_looked_at(crop.cover([clip.SIDE // clip.PATCH] * 2)) for crop in squares]
-    clips = clip.load_clip().images([crop.rgb for crop in squares], shown)
+    naming = _ASIDE.submit(clip.load_clip().images, [crop.rgb for crop in squares], shown)
+    features = load_backbone().encode([crop.rgb for crop in levels], [_looked_at(cover) for cover in covers])
+    clips = naming.result()
     seen = []
     for n, uv in enumerate(uvs):
         summary, patches, kept = features[n][0, :WIDTH], features[n][1:, :WIDTH], _looked_at(covers[n])

@@ -25,7 +25,7 @@ TABLE = np.array([0, 0, 1.0, 0])
 
 
 def _request(client: Client, seed: int, view: bool) -> list[float]:
-    """The judge's verdict, whether the hand is in the table, and the seconds."""
+    """The judge's verdict, whether the hand is in the table or called stable, if wrongly, and the seconds."""
     rng, kind = np.random.default_rng(seed), list(ASKED)[seed % len(ASKED)]
     tool = labelled_tool(kind, rng, 2 * POINTS)
     wanted, *forbidden = ASKED[kind][kind == "mug"].split()
@@ -43,12 +43,13 @@ def _request(client: Client, seed: int, view: bool) -> list[float]:
     grasp = Grasp(np.array(held.pose), np.array([held.joints[name] for name in hand.joint_names])) if held else None
     marks = tool.part(wanted), tool.part(*forbidden)
     sunk = view and grasp is not None and height(hand.links(*grasp), TABLE) < 0
-    return [*Judge(tool.points)(grasp, *marks), sunk, seconds]
+    verdict, claimed = Judge(tool.points)(grasp, *marks), held is not None and held.stable
+    return [*verdict, sunk, claimed, claimed and not verdict.tsr_all, seconds]
 
 
 def measure(seeds: range) -> str:
     """The kinds in turn, each by its handle or body. These cases need not be contested, nor even possible."""
-    rows = [["Input", *COLUMNS, "In the table", "Median s", "Worst s", "First s"]]
+    rows = [["Input", *COLUMNS, "In the table", "Called stable", "Wrongly", "Median s", "Worst s", "First s"]]
     with TemporaryDirectory() as folder, ServerProcess(Path(folder)) as server, Client(server.url) as client:
         server.wait_ready()
         for name, view in (("A mesh", False), ("One RGB-D view", True)):

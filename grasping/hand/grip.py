@@ -50,12 +50,15 @@ class Grasp(NamedTuple):
 
 
 class Grip:
-    """Of the solid under `points`. A `table` (a, b, c, d) stops the fingers while they close, and is then gone."""
+    """Of the solid under `points`. A `table` (a, b, c, d) stops the fingers while they close, and is then gone.
 
-    def __init__(self, points: Floats, table: Floats | None = None, mass: float | None = None) -> None:
+    It is shaken as if it were `load` times as heavy, and `mass` is then that.
+    """
+
+    def __init__(self, points: Floats, table: Floats | None = None, mass: float | None = None, load: float = 1) -> None:
         self.table, self._points, self._centre = table, points[:6000], points.mean(axis=0)
         spec = load_hand().spec.copy()
-        self.mass = _add_thing(spec, points - self._centre, mass)
+        self.mass = load * _add_thing(spec, points - self._centre, mass)
         if table is not None:
             _add_table(spec, table[:3], table[3] + table[:3] @ self._centre)
         spec.option.timestep, spec.option.impratio, spec.option.tolerance = STEP_S, 10, 1e-5

@@ -17,6 +17,9 @@ from keyplan.grasping.hand.spread import without_strays
 from keyplan.grasping.hand.wish import Contact, Held, Wish
 from keyplan.planners.stopwatch import Progress
 
+VIEW_LOAD = 2.5
+"""A view's unseen sides are a guess, so its grasp must bear this many times the weight to be called stable."""
+
 
 class HandPlanner:
     """With the weights last trained into the data folder, or else the shipped ones. Safe to share between threads."""
@@ -35,7 +38,8 @@ class HandPlanner:
         chances = self._models.chances(encoded, shape.points)
         if len(shape.hidden):
             chances = np.concatenate([chances, chances[KDTree(shape.points).query(shape.hidden)[1]]])
-        regions, grip = ground(wish, chances[order]), Grip(without_strays(solid), shape.table, mass)
+        regions = ground(wish, chances[order])
+        grip = Grip(without_strays(solid), shape.table, mass, VIEW_LOAD if len(shape.hidden) else 1)
         attempt = Attempt(self._models, encoded, shape, solid, regions, wish, grip)
         choice = attempt.choose(np.random.default_rng(seed), progress)
         if choice is None:
