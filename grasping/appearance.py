@@ -17,7 +17,7 @@ BINS = 16
 SITES = 400
 WHOLE_WIDTH, SITE_WIDTH = 2 * WIDTH, WIDTH + 2 * BINS + 4
 _ASIDE = ThreadPoolExecutor(1, "clip")
-"""Passes this small gain nothing from a second core each, so CLIP runs beside DINOv2."""
+"""Passes as small as these cannot each use two cores, so CLIP runs beside DINOv2."""
 
 
 @dataclass(frozen=True)
