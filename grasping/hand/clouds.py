@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from keyplan.core.arrays import Floats, Ints
+from keyplan.grasping.hand.spread import principal_axes
 
 SIZE = 1024
 POOL = 4096
@@ -45,7 +46,7 @@ def cloud_of(points: Floats) -> Cloud:
     pool = np.random.default_rng(0).permutation(len(points))[:POOL]
     indices = pool[_farthest(np.ascontiguousarray((points[pool] - points[0]).T, np.float32), SIZE)]
     centre = points[indices].mean(axis=0)
-    axes = np.linalg.eigh(np.cov(points[indices].T))[1][:, ::-1]
+    axes = principal_axes(points[indices]).T
     axes = axes * np.sign(np.linalg.det(axes))
     return Cloud((points[indices] - centre) @ axes / UNIT_M, indices, axes, centre)
 

@@ -1,5 +1,6 @@
 """From the parts that a wish names to points of the shape."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ def ground(wish: Wish, chances: Floats) -> Regions:
     named = [name for part in wish.forbidden for name in _meanings(part, list(found))]
     tip = chances[:, PARTS.index("tip")]
     forbidden = {name: np.maximum(found[name], tip * (name in ENDING_IN_THE_TIP)) > DOUBT for name in named}
-    all_forbidden = np.any([np.zeros(len(chances), bool), *forbidden.values()], axis=0)
+    all_forbidden = _union(forbidden.values(), len(chances))
     outer = _outer(forbidden, len(chances))
     allowed = {name: (column > 0.5) & ~outer for name, column in found.items()}
     choices = [_meanings(wish.wanted, list(found))[:1]] if wish.wanted else USUAL
@@ -65,7 +66,10 @@ def kept_off(regions: Regions, points: Floats) -> Floats:
 
 
 def _outer(forbidden: dict[str, Mask], count: int) -> Mask:
-    masks = [mask for name, mask in forbidden.items() if name != "inside"]
+    return _union((mask for name, mask in forbidden.items() if name != "inside"), count)
+
+
+def _union(masks: Iterable[Mask], count: int) -> Mask:
     return np.asarray(np.any([np.zeros(count, bool), *masks], axis=0))
 
 

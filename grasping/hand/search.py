@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from keyplan.core.arrays import Floats, Mask
-from keyplan.grasping.hand.grip import Grasp, Grip
+from keyplan.grasping.hand.grip import PULLS, Grasp, Grip
 from keyplan.grasping.hand.placing import MANNERS, scripted_grasp
 from keyplan.grasping.hand.touch import Touch, touch
 
@@ -44,12 +44,12 @@ def grasps_by(grip: Grip, points: Floats, part: Mask, wanted: int, tries: int, r
         touched = grasp and touch(grasp, points, grip.table)
         holds = 0
         if grasp and touched and part[touched.points].mean() >= ON_PART:
-            holds = len(grip.shake(grasp, spare=0 if stable else 6))
+            holds = len(grip.shake(grasp, spare=0 if stable else PULLS))
             if holds:
-                (stable if holds == 6 else weak).append(Found(grasp, touched, holds))
+                (stable if holds == PULLS else weak).append(Found(grasp, touched, holds))
         if manner is not None:
-            wins[manner] += holds / 6
-            losses[manner] += 1 - holds / 6
+            wins[manner] += holds / PULLS
+            losses[manner] += 1 - holds / PULLS
         if len(stable) == wanted:
             break
     return (
